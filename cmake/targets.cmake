@@ -1,0 +1,32 @@
+# What every target shares, and the functions that declare one.
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wnon-virtual-dtor -Woverloaded-virtual -Wno-missing-field-initializers -Werror)
+add_link_options(LINKER:--as-needed)
+if(EBBWAY_SANITIZE)
+  add_compile_options(-fsanitize=${EBBWAY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${EBBWAY_SANITIZE})
+endif()
+include_directories(${PROJECT_SOURCE_DIR})
+
+# Parsing the standard headers costs more than most files do, so a folder compiles as one unit.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each folder as one unit")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
+
+# ebbway_library(NAME DEPENDENCY...): the sources in the current folder as `ebbway::NAME`.
+function(ebbway_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(ebbway_${name} STATIC ${sources})
+  add_library(ebbway::${name} ALIAS ebbway_${name})
+  target_link_libraries(ebbway_${name} PUBLIC ${ARGN})
+endfunction()
+
+# Adds every folder below the current one that has a CMakeLists.txt.
+function(ebbway_add_folders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()

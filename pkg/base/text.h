@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace ebbway {
+
+// Escapes control characters, so that text from a cluster cannot forge a line or drive a terminal.
+std::string printable(std::string_view text);
+
+// The candidate with the smallest edit distance to `text`, ignoring case. Empty if there are none.
+std::string_view nearestName(std::string_view text, std::span<const std::string_view> candidates);
+
+// "1 node", "2 nodes".
+std::string countOf(size_t count, std::string_view noun);
+
+}  // namespace ebbway

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ebbway {
+
+using Duration = std::chrono::milliseconds;
+using Time = std::chrono::sys_time<Duration>;
+using Clock = std::function<Time()>;
+
+Time systemNow();
+
+// RFC 3339, as Kubernetes writes times.
+std::optional<Time> parseTime(std::string_view text);
+std::string formatTime(Time time);
+
+// Go's syntax, such as "1h30m".
+std::optional<Duration> parseDuration(std::string_view text);
+std::string formatDuration(Duration duration);
+
+// Clamped to about 30,000 years, so that adding the result to a time cannot overflow.
+Duration fromSeconds(int64_t seconds);
+double toSeconds(Duration duration);
+
+}  // namespace ebbway

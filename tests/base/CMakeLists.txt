@@ -1,0 +1,1 @@
+ebbway_test(base unit ebbway::json)
