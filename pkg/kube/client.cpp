@@ -1,0 +1,143 @@
+#include "pkg/kube/client.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include "pkg/base/text.h"
+#include "pkg/json/parse.h"
+
+namespace ebbway::kube {
+namespace {
+
+constexpr size_t kMaxIdleLinks = 16;
+
+http::Call makeCall(std::string method, std::string path, std::string body,
+                    const CallOptions& options,
+                    std::string_view content_type = "application/json") {
+  http::Call call{std::move(method), std::move(path), std::move(body), {},
+                  options.timeout,   options.stop};
+  if (!call.body.empty()) {
+    call.headers["Content-Type"] = content_type;
+  }
+  return call;
+}
+
+}  // namespace
+
+Client::Client(Config config) : config_(std::move(config)), credentials_(config_.user) {}
+
+Result<std::shared_ptr<Client>> Client::create(Config config) {
+  std::shared_ptr<Client> client{new Client{std::move(config)}};
+  const Result<Credential> credential =
+      client->config_.user.exec ? Credential{} : client->credentials_.get(Duration{0});
+  Result<Link> link =
+      credential.and_then([&](const Credential& found) { return client->takeLink(found); });
+  if (!link) {
+    return fail("{}: {}", client->config_.origin, link.error().message);
+  }
+  client->idle_.push_back(*std::move(link));
+  return client;
+}
+
+Result<Client::Link> Client::takeLink(const Credential& credential) {
+  {
+    const std::scoped_lock lock{mutex_};
+    std::erase_if(idle_, [&](const Link& link) { return link.cert_pem != credential.cert_pem; });
+    if (!idle_.empty()) {
+      Link link = std::move(idle_.back());
+      idle_.pop_back();
+      return link;
+    }
+  }
+  http::ClientOptions options = config_.server;
+  options.cert_pem = credential.cert_pem;
+  options.key_pem = credential.key_pem;
+  return http::Client::create(options).transform([&](std::unique_ptr<http::Client> created) {
+    return Link{std::move(created), credential.cert_pem};
+  });
+}
+
+Result<Reply> Client::sendAs(const Credential& credential, http::Call& call) {
+  Result<Link> link = takeLink(credential);
+  if (!link) {
+    credentials_.reject(credential);  // Perhaps read between the writes of certificate and key.
+    return std::unexpected(link.error());
+  }
+  call.headers.erase("Authorization");
+  if (!credential.token.empty()) {
+    call.headers["Authorization"] = "Bearer " + credential.token;
+  }
+  Result<Reply> reply = link->http->send(call);
+  // Refusals end up in logs, and a gateway's may quote the request.
+  if (reply && !reply->ok() && !credential.token.empty()) {
+    absl::StrReplaceAll({{credential.token, "[token]"}}, &reply->body);
+  }
+  const std::scoped_lock lock{mutex_};
+  if (reply && idle_.size() < kMaxIdleLinks) {
+    idle_.push_back(*std::move(link));
+  }
+  return reply;
+}
+
+Result<Reply> Client::send(http::Call call) {
+  call.headers.try_emplace("Accept", "application/json");
+  call.headers.try_emplace("User-Agent", "ebbway/" EBBWAY_VERSION);
+  const Result<Credential> credential = credentials_.get(call.timeout, call.stop);
+  if (!credential) {
+    return std::unexpected(credential.error());
+  }
+  const auto started = std::chrono::steady_clock::now();
+  Result<Reply> reply = sendAs(*credential, call);
+  if (!reply || reply->status != 401) {
+    return reply;
+  }
+  credentials_.reject(*credential);
+  call.timeout -= std::chrono::floor<Duration>(std::chrono::steady_clock::now() - started);
+  return credentials_.get(call.timeout, call.stop).and_then([&](const Credential& newer) {
+    return newer == *credential ? reply : sendAs(newer, call);
+  });
+}
+
+Result<Reply> Client::get(std::string path, const CallOptions& options) {
+  return send(makeCall("GET", std::move(path), {}, options));
+}
+
+Result<Reply> Client::post(std::string path, std::string json, const CallOptions& options) {
+  return send(makeCall("POST", std::move(path), std::move(json), options));
+}
+
+Result<Reply> Client::put(std::string path, std::string json, const CallOptions& options) {
+  return send(makeCall("PUT", std::move(path), std::move(json), options));
+}
+
+Result<Reply> Client::patch(std::string path, std::string_view content_type, std::string body,
+                            const CallOptions& options) {
+  return send(makeCall("PATCH", std::move(path), std::move(body), options, content_type));
+}
+
+Result<Reply> Client::remove(std::string path, std::string json, const CallOptions& options) {
+  return send(makeCall("DELETE", std::move(path), std::move(json), options));
+}
+
+std::string statusMessage(const Reply& reply) {
+  constexpr size_t kMaxLength = 1000;
+  const std::string message = catchInputError([&] {
+                                const json::Document status =
+                                    orThrow(json::Document::parse(reply.body));
+                                return std::string{status.root()["message"].string(reply.body)};
+                              }).value_or(reply.body);
+  return fmt::format("HTTP {}: {}", reply.status,
+                     printable(absl::StripAsciiWhitespace(message).substr(0, kMaxLength)));
+}
+
+Result<std::string> successBody(Result<Reply> reply) {
+  if (!reply) {
+    return std::unexpected(reply.error());
+  }
+  if (!reply->ok()) {
+    return fail("{}", statusMessage(*reply));
+  }
+  return std::move(reply->body);
+}
+
+}  // namespace ebbway::kube
