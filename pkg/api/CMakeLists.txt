@@ -1,0 +1,1 @@
+ebbway_library(api ebbway::base absl::int128)

@@ -1,0 +1,64 @@
+#include "pkg/api/labels.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+
+namespace ebbway {
+
+Labels::Labels(std::vector<Label> labels) {
+  if (labels.empty()) {
+    return;
+  }
+  if (!std::ranges::is_sorted(labels, {}, &Label::key)) {
+    std::ranges::stable_sort(labels, {}, &Label::key);
+  }
+  auto kept = std::make_shared<Label[]>(labels.size());  // NOLINT(modernize-avoid-c-arrays)
+  for (size_t i = 0; i < labels.size(); ++i) {
+    if (i + 1 == labels.size() || labels[i].key != labels[i + 1].key) {
+      kept.get()[size_++] = std::move(labels[i]);
+    }
+  }
+  labels_ = std::move(kept);
+}
+
+Labels Labels::with(Symbol key, Symbol value) const {
+  std::vector<Label> labels{all().begin(), all().end()};
+  labels.push_back({std::move(key), std::move(value)});
+  return Labels{std::move(labels)};
+}
+
+size_t Labels::hash() const {
+  size_t hash = 0;
+  for (const Label& label : all()) {
+    hash = combineHashes(hash, label.hash());
+  }
+  return hash;
+}
+
+bool Labels::operator==(const Labels& other) const {
+  return labels_ == other.labels_ || std::ranges::equal(all(), other.all());
+}
+
+bool isValidLabelValue(std::string_view text) {
+  const auto inner = [](char letter) {
+    return absl::ascii_isalnum(letter) || letter == '-' || letter == '_' || letter == '.';
+  };
+  return text.empty() || (text.size() <= 63 && absl::ascii_isalnum(text.front()) &&
+                          absl::ascii_isalnum(text.back()) && std::ranges::all_of(text, inner));
+}
+
+bool isValidLabelKey(std::string_view text) {
+  if (const size_t slash = text.find('/'); slash != std::string_view::npos) {
+    const std::string_view prefix = text.substr(0, slash);
+    if (prefix.empty() || prefix.size() > 253 ||
+        prefix.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") !=
+            std::string_view::npos) {
+      return false;
+    }
+    text.remove_prefix(slash + 1);
+  }
+  return !text.empty() && isValidLabelValue(text);
+}
+
+}  // namespace ebbway

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "pkg/api/labels.h"
+#include "pkg/api/object.h"
+#include "pkg/api/resources.h"
+#include "pkg/base/time.h"
+
+namespace ebbway {
+
+// `Any` appears only in tolerations.
+enum class TaintEffect : uint8_t { Any, NoSchedule, PreferNoSchedule, NoExecute };
+
+struct Taint {
+  Symbol key;
+  Symbol value;
+  TaintEffect effect = TaintEffect::NoSchedule;
+};
+
+struct Node : ObjectOf<Kind::Node> {
+  Resources allocatable;
+  int64_t max_pods = 0;
+  std::vector<Taint> taints;
+  bool unschedulable = false;
+  bool ready = true;
+  // The next three are read from labels and annotations once, because every call needs them.
+  bool keep_drainable = false;
+  Symbol zone;
+  std::optional<Time> drain_at;
+  Labels labels;
+  Labels annotations;
+
+  const Symbol& name() const { return key.name; }
+};
+
+using NodePtr = std::shared_ptr<const Node>;
+
+}  // namespace ebbway

@@ -1,0 +1,198 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "pkg/api/node.h"
+#include "pkg/api/selector.h"
+#include "pkg/api/storage.h"
+
+namespace ebbway {
+
+inline constexpr int32_t kSystemCriticalPriority = 2'000'000'000;
+
+struct Toleration {
+  Symbol key;
+  Symbol value;
+  TaintEffect effect = TaintEffect::Any;
+  Operator op = Operator::In;  // In stands for Equal.
+
+  bool tolerates(const Taint& taint) const;
+};
+
+struct HostPort {
+  Symbol protocol;
+  // Empty for 0.0.0.0.
+  Symbol ip;
+  int32_t port = 0;
+
+  bool conflictsWith(const HostPort& other) const {
+    return port == other.port && protocol == other.protocol &&
+           (ip == other.ip || ip.empty() || other.ip.empty());
+  }
+};
+
+// Only the kinds of volume that bear on placement or draining are kept.
+struct Volume {
+  enum class Type : uint8_t {
+    EmptyDir,
+    MemoryEmptyDir,
+    HostPath,
+    Claim,
+    Ephemeral,
+    AwsDisk,
+    // These may be shared on a node if both users only read.
+    GceDisk,
+    Iscsi,
+    Rbd,
+    OtherDisk,
+  };
+  struct Details {
+    std::vector<Symbol> rbd_monitors;
+    std::optional<CsiVolume> csi;
+    // What to assume while the claim does not exist because its pod does not.
+    std::optional<PersistentVolumeClaim> claim_template;
+  };
+
+  Symbol name;
+  // The claim's name, or the disk's identity. Empty for an ephemeral volume.
+  Symbol id;
+  Type type = Type::EmptyDir;
+  bool read_only = false;
+  std::shared_ptr<const Details> details;
+
+  bool usesClaim() const { return type == Type::Claim || type == Type::Ephemeral; }
+};
+
+struct PodAffinityTerm {
+  LabelSelector selector;
+  // Holds the pod's own namespace when the term names none and has no namespace selector.
+  std::vector<Symbol> namespaces;
+  LabelSelector namespace_selector = LabelSelector::nothing();
+  Symbol topology_key;
+  // For preferred terms; negative for anti-affinity.
+  int32_t weight = 0;
+};
+
+struct SpreadConstraint {
+  // Includes the pod's own values for matchLabelKeys.
+  LabelSelector selector;
+  Symbol topology_key;
+  int64_t max_skew = 1;
+  int64_t min_domains = 1;
+  bool honor_node_affinity = true;
+  bool honor_taints = false;
+};
+
+struct PreferredNodeTerm {
+  NodeSelectorTerm term;
+  int32_t weight = 0;
+};
+
+struct PodResourceClaim {
+  Symbol name;
+  // Empty until a claim has been made from the template.
+  Symbol claim_name;
+  bool from_template = false;
+};
+
+// Most pods have none of these, and then share one empty instance.
+struct PlacementRules {
+  Labels node_selector;
+  std::optional<NodeSelector> node_affinity;
+  std::vector<PreferredNodeTerm> preferred_nodes;
+  std::vector<PodAffinityTerm> affinity;
+  std::vector<PodAffinityTerm> anti_affinity;
+  std::vector<PodAffinityTerm> preferred_pods;
+  std::vector<SpreadConstraint> hard_spread;
+  std::vector<SpreadConstraint> soft_spread;
+
+  static const std::shared_ptr<const PlacementRules>& none();
+  bool restrictsNodes() const { return !node_selector.all().empty() || node_affinity.has_value(); }
+  bool allowsNode(const Node& node) const;
+};
+
+// The part of a pod that copies of it share.
+struct PodSpec {
+  Resources requests;
+  // Set while an in-place resize makes the pod hold something else on its node.
+  std::unique_ptr<const Resources> resizing;
+  std::vector<Toleration> tolerations;
+  std::vector<HostPort> host_ports;
+  std::vector<Volume> volumes;
+  std::vector<PodResourceClaim> resource_claims;
+  std::vector<Symbol> finalizers;
+  std::vector<Symbol> scheduling_gates;
+  std::shared_ptr<const PlacementRules> rules = PlacementRules::none();
+  Symbol scheduler_name;
+  Symbol priority_class;
+  Duration termination_grace = std::chrono::seconds{30};
+  std::optional<Duration> active_deadline;
+  bool restarts_always = true;
+  bool may_preempt = true;
+
+  static const std::shared_ptr<const PodSpec>& empty();
+  bool tolerates(const Taint& taint) const;
+  // The first NoSchedule or NoExecute taint that keeps the pod off the node, or null.
+  const Taint* firstUntolerated(const Node& node) const;
+};
+
+struct ControllerRef {
+  // Empty for a kind that is not mirrored, such as an operator's.
+  std::optional<Kind> kind;
+  Symbol kind_name;
+  Symbol name;
+};
+
+enum class PodPhase : uint8_t { Pending, Running, Succeeded, Failed };
+
+// Cheap to copy: simulations make a copy for each move.
+struct Pod : ObjectOf<Kind::Pod> {
+  Labels labels;
+  // Long values of annotations that ebbway does not know are replaced by "...".
+  Labels annotations;
+  std::shared_ptr<const PodSpec> spec = PodSpec::empty();
+  std::optional<ControllerRef> controller;
+  Symbol node_name;
+  Symbol nominated_node;
+  int32_t priority = 0;
+  PodPhase phase = PodPhase::Pending;
+  bool ready = false;
+  // ebbway steered the pod to `node_name`, and the cluster has yet to confirm it.
+  bool assumed = false;
+  // Set by DrainChain::markPinned. The pin lapses by itself at `pinned_until`.
+  bool pinned = false;
+  Time pinned_until = Time::max();
+  std::optional<Time> created_at;
+  std::optional<Time> scheduled_at;
+  std::optional<Time> started_at;
+  std::optional<Time> deleted_at;
+
+  bool terminating() const { return deleted_at.has_value(); }
+  bool finished() const { return phase == PodPhase::Succeeded || phase == PodPhase::Failed; }
+  bool isMirror() const;
+  bool ownedBy(Kind owner) const { return controller && controller->kind == owner; }
+  const PlacementRules& rules() const { return *spec->rules; }
+  // What the pod takes from the node that it is on.
+  const Resources& held() const {
+    return spec->resizing && !uid.empty() ? *spec->resizing : spec->requests;
+  }
+  // Scoring counts a pod that asks for nothing as kube-scheduler does, so such pods fill nodes too.
+  MilliCpu scoredCpu() const { return held().cpu > 0 ? held().cpu : 100; }
+  Bytes scoredMemory() const {
+    return held().memory > 0 ? held().memory : Bytes{200} * 1024 * 1024;
+  }
+  ObjectKey claimKey(const Volume& volume) const;
+};
+
+using PodPtr = std::shared_ptr<const Pod>;
+
+PodPtr boundTo(Pod pod, const Symbol& node_name);
+
+// The pod that a controller would create after evicting this one: the same key, no node, and no
+// UID, so claims that are made for each pod count as not made yet.
+Pod replacementFor(const Pod& pod);
+
+}  // namespace ebbway

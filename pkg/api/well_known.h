@@ -1,0 +1,46 @@
+#pragma once
+
+#include "pkg/base/symbol.h"
+
+// Label, annotation and taint keys that mean something to ebbway.
+namespace ebbway::keys {
+
+inline const Symbol kHostname{"kubernetes.io/hostname"};
+inline const Symbol kZone{"topology.kubernetes.io/zone"};
+inline const Symbol kRegion{"topology.kubernetes.io/region"};
+inline const Symbol kBetaZone{"failure-domain.beta.kubernetes.io/zone"};
+inline const Symbol kBetaRegion{"failure-domain.beta.kubernetes.io/region"};
+inline const Symbol kNamespaceName{"kubernetes.io/metadata.name"};
+inline const Symbol kUnschedulableTaint{"node.kubernetes.io/unschedulable"};
+inline const Symbol kMirrorPod{"kubernetes.io/config.mirror"};
+
+inline const Symbol kSafeToEvict{"cluster-autoscaler.kubernetes.io/safe-to-evict"};
+inline const Symbol kSafeLocalVolumes{
+    "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"};
+inline const Symbol kDaemonSetPod{"cluster-autoscaler.kubernetes.io/daemonset-pod"};
+inline const Symbol kScaleDownDisabled{"cluster-autoscaler.kubernetes.io/scale-down-disabled"};
+inline const Symbol kDeletionCandidateTaint{"DeletionCandidateOfClusterAutoscaler"};
+inline const Symbol kToBeDeletedTaint{"ToBeDeletedByClusterAutoscaler"};
+inline const Symbol kDoNotDisrupt{"karpenter.sh/do-not-disrupt"};
+
+inline const Symbol kKeepDrainable{"ebbway.io/keep-drainable"};
+inline const Symbol kDrainAt{"ebbway.io/drain-at"};
+inline const Symbol kPreemptible{"ebbway.io/preemptible"};
+inline const Symbol kClaims{"ebbway.io/claims"};
+
+// Whether any decision reads this annotation, leaving aside users' own drain rules.
+inline bool isUsedAnnotation(std::string_view key) {
+  for (const std::string_view prefix :
+       {"ebbway.io/", "cluster-autoscaler.kubernetes.io/", "karpenter.sh/do-not-disrupt",
+        "kubernetes.io/config.mirror", "preemption-toleration.scheduling.x-k8s.io/",
+        "pv.kubernetes.io/bind-completed", "volume.kubernetes.io/selected-node",
+        "volume.beta.kubernetes.io/storage-class", "storageclass.kubernetes.io/is-default-class",
+        "storage.alpha.kubernetes.io/migrated-plugins"}) {
+    if (key.starts_with(prefix)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace ebbway::keys

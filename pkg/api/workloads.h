@@ -1,0 +1,93 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "pkg/api/object.h"
+#include "pkg/api/selector.h"
+#include "pkg/base/time.h"
+
+namespace ebbway {
+
+struct Namespace : ObjectOf<Kind::Namespace> {
+  Labels labels;
+};
+
+// A ReplicationController, ReplicaSet, StatefulSet, DaemonSet or Job.
+struct Controller : Object {
+  // Absent for DaemonSets and Jobs.
+  std::optional<int64_t> replicas;
+  // Set when the pod template names a node, so that replacements bypass the scheduler.
+  Symbol template_node_name;
+  // The Deployment or CronJob above it, if any.
+  Symbol owner_kind;
+  Symbol owner_name;
+};
+
+bool isControllerKind(Kind kind);
+
+struct PriorityClass : ObjectOf<Kind::PriorityClass> {
+  // The PreemptionToleration annotations.
+  struct Toleration {
+    int64_t minimum_preemptable_priority = 0;
+    // Negative: for ever.
+    int64_t seconds = 0;
+  };
+
+  int32_t value = 0;
+  bool global_default = false;
+  bool may_preempt = true;
+  std::optional<Toleration> toleration;
+};
+
+struct IntOrPercent {
+  int64_t value = 0;
+  bool percent = false;
+
+  // Percentages round up, as in the disruption controller.
+  int64_t of(int64_t total) const { return percent ? (value * total + 99) / 100 : value; }
+  bool operator==(const IntOrPercent&) const = default;
+};
+
+struct PodDisruptionBudget : ObjectOf<Kind::PodDisruptionBudget> {
+  LabelSelector selector = LabelSelector::nothing();
+  std::optional<IntOrPercent> min_available;
+  std::optional<IntOrPercent> max_unavailable;
+  bool always_evict_unhealthy = false;
+
+  // The status predates the spec, so the Eviction API allows nothing.
+  bool stale = false;
+  int64_t disruptions_allowed = 0;
+  int64_t current_healthy = 0;
+  int64_t desired_healthy = 0;
+  int64_t expected_pods = 0;
+  std::vector<Symbol> disrupted_pods;
+
+  // How many of `replicas` healthy pods may be down together.
+  int64_t mostDisruptions(int64_t replicas) const;
+};
+
+// The exchange with outside drivers about one pod.
+struct PodScheduling : ObjectOf<Kind::PodScheduling> {
+  struct Answer {
+    Symbol claim;
+    int64_t observed_generation = 0;
+    Symbol pod_uid;
+    std::vector<Symbol> unsuitable_nodes;
+  };
+
+  // Verbatim, because writes are made conditional on it.
+  Symbol resource_version;
+  int64_t generation = 0;
+  Symbol pod_uid;
+  std::vector<Symbol> potential_nodes;
+  Symbol selected_node;
+  // The generation that last changed `potential_nodes`, and when.
+  int64_t offer_generation = 0;
+  std::optional<Time> offered_at;
+  // Nodes that drivers ruled out in earlier offers.
+  std::vector<Symbol> ruled_out;
+  std::vector<Answer> answers;
+};
+
+}  // namespace ebbway

@@ -1,0 +1,1 @@
+ebbway_library(config ebbway::drain ebbway::scoring ebbway::decode)

@@ -1,0 +1,1 @@
+ebbway_library(decode ebbway::api ebbway::json)

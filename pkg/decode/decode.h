@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "pkg/api/pod.h"
+#include "pkg/api/workloads.h"
+#include "pkg/json/view.h"
+
+// Turns Kubernetes JSON into compact objects. Defaults that the API server would fill in are
+// filled in here too, so a manifest that has not been applied reads as it will be stored.
+// Everything here throws InputError for a field that it cannot use.
+namespace ebbway {
+
+// Longer annotation values are dropped, unless ebbway reads that annotation.
+inline constexpr size_t kMaxAnnotationBytes = 256;
+
+// The error names the object.
+std::shared_ptr<Object> decodeObject(Kind kind, json::View object);
+
+ObjectKey decodeKey(Kind kind, json::View object);
+
+template <typename T>
+std::shared_ptr<T> decodeAs(json::View object) {
+  return std::static_pointer_cast<T>(decodeObject(T::kKind, object));
+}
+
+// The first pod that a Deployment, ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job
+// or CronJob would create. Null for any other kind.
+std::shared_ptr<Pod> decodeWorkloadPod(std::string_view kind, json::View workload);
+
+}  // namespace ebbway

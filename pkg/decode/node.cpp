@@ -1,0 +1,26 @@
+#include "pkg/api/well_known.h"
+#include "pkg/decode/fields.h"
+
+namespace ebbway::decode {
+
+void fill(Node& node, View object) {
+  const View status = object["status"];
+  node.labels = labels(object["metadata"]["labels"]);
+  node.annotations = annotations(object["metadata"]["annotations"]);
+  const View allocatable = status["allocatable"] ? status["allocatable"] : status["capacity"];
+  node.allocatable = resourceList(allocatable);
+  node.max_pods = quantity(allocatable["pods"]).units();
+  node.taints = each(object["spec"]["taints"], [](View taint) {
+    return Taint{taint["key"].string(), taint["value"].string(), taintEffect(taint["effect"])};
+  });
+  node.unschedulable = object["spec"]["unschedulable"].boolean();
+  node.ready = condition(status, "Ready")["status"].string("True") == "True";
+  node.keep_drainable = node.labels.get(keys::kKeepDrainable) == "true";
+  node.zone = node.labels.get(node.labels.has(keys::kZone) ? keys::kZone : keys::kBetaZone);
+  if (const Symbol* drain_at = node.annotations.find(keys::kDrainAt)) {
+    // Someone means to drain this node, so a time that cannot be read counts as now.
+    node.drain_at = parseTime(drain_at->view()).value_or(Time{});
+  }
+}
+
+}  // namespace ebbway::decode

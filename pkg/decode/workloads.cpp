@@ -1,0 +1,91 @@
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+
+#include "pkg/api/well_known.h"
+#include "pkg/decode/fields.h"
+
+namespace ebbway::decode {
+namespace {
+
+std::optional<IntOrPercent> intOrPercent(View amount) {
+  if (!amount.isString()) {
+    return amount ? std::optional{IntOrPercent{int32(amount)}} : std::nullopt;
+  }
+  std::string_view text = amount.string();
+  int32_t percent = 0;
+  if (!absl::ConsumeSuffix(&text, "%") || !absl::SimpleAtoi(text, &percent)) {
+    throw InputError("\"{}\": \"{}\" is neither a number nor a percentage", amount.key(),
+                     amount.string());
+  }
+  return IntOrPercent{percent, true};
+}
+
+}  // namespace
+
+void fill(Namespace& space, View object) {
+  space.labels = labels(object["metadata"]["labels"]).with(keys::kNamespaceName, space.key.name);
+}
+
+void fill(Controller& controller, View object) {
+  const View spec = object["spec"];
+  if (controller.kind != Kind::DaemonSet && controller.kind != Kind::Job) {
+    controller.replicas = int32(spec["replicas"], 1);
+  }
+  controller.template_node_name = spec["template"]["spec"]["nodeName"].string();
+  const View owner = controllerOf(object["metadata"]);
+  controller.owner_kind = owner["kind"].string();
+  controller.owner_name = owner["name"].string();
+}
+
+void fill(PriorityClass& priority_class, View object) {
+  priority_class.value = int32(object["value"]);
+  priority_class.global_default = object["globalDefault"].boolean();
+  priority_class.may_preempt = object["preemptionPolicy"].string() != "Never";
+
+  const View notes = object["metadata"]["annotations"];
+  const View minimum =
+      notes["preemption-toleration.scheduling.x-k8s.io/minimum-preemptable-priority"];
+  const View seconds = notes["preemption-toleration.scheduling.x-k8s.io/toleration-seconds"];
+  PriorityClass::Toleration toleration{int64_t{priority_class.value} + 1};
+  if (minimum && absl::SimpleAtoi(minimum.string(), &toleration.minimum_preemptable_priority) &&
+      absl::SimpleAtoi(seconds.string("0"), &toleration.seconds)) {
+    priority_class.toleration = toleration;
+  }
+}
+
+void fill(PodDisruptionBudget& budget, View object) {
+  const View spec = object["spec"];
+  const View status = object["status"];
+  budget.selector = labelSelector(spec["selector"]);
+  budget.min_available = intOrPercent(spec["minAvailable"]);
+  budget.max_unavailable = intOrPercent(spec["maxUnavailable"]);
+  budget.always_evict_unhealthy = spec["unhealthyPodEvictionPolicy"].string() == "AlwaysAllow";
+  budget.stale =
+      status["observedGeneration"].integer() < object["metadata"]["generation"].integer();
+  budget.disruptions_allowed = int32(status["disruptionsAllowed"]);
+  budget.current_healthy = int32(status["currentHealthy"]);
+  budget.desired_healthy = int32(status["desiredHealthy"]);
+  budget.expected_pods = int32(status["expectedPods"]);
+  for (const View pod : status["disruptedPods"].fields()) {
+    budget.disrupted_pods.emplace_back(pod.key());
+  }
+}
+
+void fill(PodScheduling& scheduling, View object) {
+  const View metadata = object["metadata"];
+  const View spec = object["spec"];
+  scheduling.resource_version = metadata["resourceVersion"].string();
+  scheduling.generation = metadata["generation"].integer();
+  scheduling.pod_uid = controllerOf(metadata)["uid"].string();
+  scheduling.potential_nodes = symbols(spec["potentialNodes"]);
+  scheduling.selected_node = spec["selectedNode"].string();
+  scheduling.offer_generation = spec["offerGeneration"].integer(scheduling.generation);
+  scheduling.offered_at = timestamp(spec["offeredAt"]);
+  scheduling.ruled_out = symbols(spec["ruledOutNodes"]);
+  scheduling.answers = each(object["status"]["resourceClaims"], [](View answer) {
+    return PodScheduling::Answer{answer["name"].string(), answer["observedGeneration"].integer(),
+                                 answer["podUID"].string(), symbols(answer["unsuitableNodes"])};
+  });
+}
+
+}  // namespace ebbway::decode

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "pkg/predicates/pod_fit.h"
+
+namespace ebbway::predicates {
+
+// One of the pod's claims, with what it refers to. The pointers may be null.
+struct PodClaim {
+  ObjectKey key;
+  const PersistentVolumeClaim* claim;
+  const PersistentVolume* volume;
+  const StorageClass* storage_class;
+  // False when `claim` is the template that the claim will be made from.
+  bool exists;
+};
+
+// Looks up the claim behind a volume of any pod.
+PodClaim findClaim(const Snapshot& snapshot, const Pod& pod, const Volume& volume);
+
+// The usable claims of the pod being placed, each once. Others are reported in `everywhere`.
+std::vector<PodClaim> usableClaims(FitContext& context);
+
+}  // namespace ebbway::predicates

@@ -1,0 +1,36 @@
+#include "pkg/predicates/checks.h"
+
+namespace ebbway::predicates {
+
+// The pod must also fit beside the pods of equal or higher priority that preemption has promised
+// the node to. Few nodes have any, so this is the one per-node step that may allocate.
+NodeCheck nominatedPods(FitContext& context) {
+  if (context.snapshot.nominees().empty()) {
+    return {};
+  }
+  return [&snapshot = context.snapshot, &pod = context.pod,
+          others = context.predicates.without("NominatedPods")](const NodeInfo& info, Fit& fit) {
+    const auto* nominees = snapshot.nominees().find(info.name());
+    if (!nominees) {
+      return;
+    }
+    Snapshot crowded = snapshot;
+    // `info` may be a copy from which pods have been taken.
+    for (const PodPtr& placed : snapshot.node(info.name())->pods()) {
+      if (!std::ranges::contains(info.pods(), placed)) {
+        crowded.erase(Kind::Pod, placed->key);
+      }
+    }
+    nominees->forEach([&](const ObjectKey& key, const PodPtr& nominee) {
+      if (nominee->priority >= pod.priority && key != pod.key) {
+        crowded.put(boundTo(*nominee, info.name()));
+      }
+    });
+    if (Fit beside = PodFit{crowded, pod, others}.check(*crowded.node(info.name()));
+        !beside.fits()) {
+      fit = std::move(beside);
+    }
+  };
+}
+
+}  // namespace ebbway::predicates

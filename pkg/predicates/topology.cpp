@@ -1,0 +1,102 @@
+#include "pkg/predicates/topology.h"
+
+#include <algorithm>
+
+#include "pkg/api/well_known.h"
+
+namespace ebbway {
+namespace {
+
+bool reachesNamespace(const PodAffinityTerm& term, const Symbol& ns, const Snapshot& snapshot) {
+  if (std::ranges::contains(term.namespaces, ns)) {
+    return true;
+  }
+  if (term.namespace_selector.is_null) {
+    return false;
+  }
+  if (const auto* space = snapshot.find<Namespace>({{}, ns})) {
+    return term.namespace_selector.matches(space->labels);
+  }
+  return term.namespace_selector.matches(Labels{}.with(keys::kNamespaceName, ns));
+}
+
+}  // namespace
+
+void DomainCounts::add(const Node& node, int64_t count) {
+  if (const Symbol* domain = node.labels.find(topology_key); domain && count != 0) {
+    pods[*domain] += count;
+  }
+}
+
+int64_t DomainCounts::around(const Node& node) const {
+  const Symbol* domain = pods.empty() ? nullptr : node.labels.find(topology_key);
+  const auto found = domain ? pods.find(*domain) : pods.end();
+  return found == pods.end() ? 0 : found->second;
+}
+
+bool termMatches(const PodAffinityTerm& term, const Symbol& ns, const Labels& labels,
+                 const Snapshot& snapshot) {
+  return term.selector.matches(labels) && reachesNamespace(term, ns, snapshot);
+}
+
+bool needsNamespaceLabels(const PodAffinityTerm& term) {
+  return std::ranges::any_of(
+      term.namespace_selector.requirements,
+      [](const Requirement& requirement) { return requirement.key != keys::kNamespaceName; });
+}
+
+DomainCounts countAffine(const Snapshot& snapshot, const PodAffinityTerm& term,
+                         std::span<const PodAffinityTerm> also) {
+  DomainCounts counts{term.topology_key};
+  const auto count_in = [&](const Symbol& ns) {
+    if (!reachesNamespace(term, ns, snapshot)) {
+      return;
+    }
+    snapshot.cohorts().forEachMatch(
+        ns, term.selector, [&](const Labels& labels, const Tally& tally) {
+          if (std::ranges::all_of(also, [&](const PodAffinityTerm& other) {
+                return termMatches(other, ns, labels, snapshot);
+              })) {
+            tally.by_node.forEach([&](const Symbol& node, const Tally::Count& count) {
+              counts.add(snapshot.node(node)->node(), count.all);
+            });
+          }
+        });
+  };
+  if (term.namespaces.size() == 1 && term.namespace_selector.is_null) {
+    count_in(term.namespaces.front());
+  } else {
+    snapshot.cohorts().forEachNamespace(count_in);
+  }
+  return counts;
+}
+
+bool joinsSpread(const Node& node, const Pod& pod, const SpreadConstraint& constraint,
+                 std::span<const SpreadConstraint> all) {
+  return std::ranges::all_of(
+             all,
+             [&](const SpreadConstraint& each) { return node.labels.has(each.topology_key); }) &&
+         (!constraint.honor_node_affinity || pod.rules().allowsNode(node)) &&
+         (!constraint.honor_taints || pod.spec->firstUntolerated(node) == nullptr);
+}
+
+DomainCounts countSpread(const Snapshot& snapshot, const Pod& pod,
+                         const SpreadConstraint& constraint,
+                         std::span<const SpreadConstraint> all) {
+  DomainCounts counts{constraint.topology_key};
+  if (constraint.selector.matchesEverything()) {
+    return counts;  // As in kube-scheduler, an empty selector counts nothing.
+  }
+  snapshot.cohorts().forEachMatch(
+      pod.key.ns, constraint.selector, [&](const Labels& /*labels*/, const Tally& tally) {
+        tally.by_node.forEach([&](const Symbol& name, const Tally::Count& count) {
+          if (const Node& node = snapshot.node(name)->node();
+              joinsSpread(node, pod, constraint, all)) {
+            counts.add(node, count.live);
+          }
+        });
+      });
+  return counts;
+}
+
+}  // namespace ebbway

@@ -1,0 +1,147 @@
+#include <algorithm>
+
+#include "pkg/predicates/checks.h"
+#include "pkg/predicates/claims.h"
+
+namespace ebbway::predicates {
+namespace {
+
+// A WaitForFirstConsumer claim, with all that does not depend on the node worked out.
+struct DelayedClaim {
+  PodClaim found;
+  // The volumes that it could bind, smallest first.
+  std::vector<const PersistentVolume*> candidates;
+  // Where a new volume would fit. Absent when the driver reports no capacity.
+  std::optional<std::vector<const LabelSelector*>> roomy_topologies;
+};
+
+bool reachableFrom(const PersistentVolume& volume, const Node& node) {
+  return !volume.node_affinity || volume.node_affinity->matches(node.labels, nullptr);
+}
+
+std::vector<const PersistentVolume*> candidateVolumes(const Snapshot& snapshot,
+                                                      const PodClaim& found) {
+  const PersistentVolumeClaim& claim = *found.claim;
+  std::vector<const PersistentVolume*> candidates;
+  const PersistentVolume* reserved = nullptr;
+  snapshot.forEach<PersistentVolume>([&](const PersistentVolume& volume) {
+    const VolumeTraits& offers = volume.offers;
+    if (offers.storage_class != found.storage_class->key.name || offers.size < claim.wants.size ||
+        offers.block_mode != claim.wants.block_mode ||
+        offers.attributes_class != claim.wants.attributes_class || volume.deleting) {
+      return;
+    }
+    if (volume.claim) {
+      if (*volume.claim == found.key &&
+          (volume.claim_uid.empty() || volume.claim_uid == claim.uid)) {
+        reserved = &volume;
+      }
+    } else if (volume.available && claim.selector.matches(volume.labels) &&
+               std::ranges::all_of(claim.wants.access_modes, [&](const Symbol& mode) {
+                 return std::ranges::contains(offers.access_modes, mode);
+               })) {
+      candidates.push_back(&volume);
+    }
+  });
+  if (reserved) {
+    return {reserved};
+  }
+  std::ranges::stable_sort(candidates, {},
+                           [](const PersistentVolume* volume) { return volume->offers.size; });
+  return candidates;
+}
+
+bool canProvision(const StorageClass& storage_class) {
+  return !storage_class.provisioner.empty() &&
+         storage_class.provisioner != "kubernetes.io/no-provisioner";
+}
+
+DelayedClaim prepareDelayed(FitContext& context, const PodClaim& found) {
+  const Snapshot& snapshot = context.snapshot;
+  DelayedClaim delayed{found};
+  if (found.claim->selected_node.empty() && context.canRead(Kind::PersistentVolume)) {
+    delayed.candidates = candidateVolumes(snapshot, found);
+  }
+  if (!canProvision(*found.storage_class) || !context.canRead(Kind::CsiDriver)) {
+    return delayed;
+  }
+  const auto* driver = snapshot.find<CsiDriver>({{}, found.storage_class->provisioner});
+  if (driver && driver->reports_capacity && context.canRead(Kind::CsiStorageCapacity)) {
+    delayed.roomy_topologies.emplace();
+    snapshot.forEach<CsiStorageCapacity>([&](const CsiStorageCapacity& capacity) {
+      if (capacity.storage_class == found.storage_class->key.name &&
+          capacity.largest_volume >= found.claim->wants.size) {
+        delayed.roomy_topologies->push_back(&capacity.nodes);
+      }
+    });
+  }
+  return delayed;
+}
+
+void checkDelayed(std::span<const DelayedClaim> claims, const Node& node, Fit& fit) {
+  absl::InlinedVector<const PersistentVolume*, 8> chosen;
+  for (const DelayedClaim& delayed : claims) {
+    const Symbol& selected = delayed.found.claim->selected_node;
+    const auto match =
+        std::ranges::find_if(delayed.candidates, [&](const PersistentVolume* volume) {
+          return !std::ranges::contains(chosen, volume) && reachableFrom(*volume, node);
+        });
+    if (match != delayed.candidates.end()) {
+      chosen.push_back(*match);
+      continue;
+    }
+    const StorageClass& storage_class = *delayed.found.storage_class;
+    if ((!selected.empty() && selected != node.name()) || !canProvision(storage_class) ||
+        (storage_class.allowed_topologies &&
+         !storage_class.allowed_topologies->matches(node.labels, nullptr))) {
+      fit.add(ReasonCode::NoVolumeToBind);
+      return;
+    }
+    if (delayed.roomy_topologies &&
+        std::ranges::none_of(*delayed.roomy_topologies, [&](const LabelSelector* nodes) {
+          return nodes->matches(node.labels);
+        })) {
+      fit.add(ReasonCode::NotEnoughStorage);
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+NodeCheck volumeBinding(FitContext& context) {
+  std::vector<const PersistentVolume*> bound;
+  std::vector<DelayedClaim> delayed;
+  for (const PodClaim& found : usableClaims(context)) {
+    if (found.claim->bound() && found.volume) {
+      bound.push_back(found.volume);
+    } else if (found.claim->bound()) {
+      context.everywhere.add(ReasonCode::VolumeMissing, found.claim->volume_name);
+    } else if (found.storage_class && found.storage_class->waits_for_consumer &&
+               found.claim->volume_name.empty()) {
+      delayed.push_back(prepareDelayed(context, found));
+    } else {
+      context.everywhere.add(
+          found.exists ? ReasonCode::UnboundImmediateClaim : ReasonCode::ClaimNotProvisioned,
+          found.exists ? Symbol{} : found.key.name);
+    }
+  }
+  if (!context.snapshot.knows(Kind::PersistentVolume)) {
+    delayed.clear();  // A free volume that we cannot see might serve any node.
+  }
+  if (bound.empty() && delayed.empty()) {
+    return {};
+  }
+  std::ranges::stable_sort(delayed, {},
+                           [](const DelayedClaim& claim) { return claim.found.claim->wants.size; });
+  return [bound = std::move(bound), delayed = std::move(delayed)](const NodeInfo& info, Fit& fit) {
+    for (const PersistentVolume* volume : bound) {
+      if (!reachableFrom(*volume, info.node())) {
+        fit.add(ReasonCode::VolumeNodeAffinity);
+      }
+    }
+    checkDelayed(delayed, info.node(), fit);
+  };
+}
+
+}  // namespace ebbway::predicates

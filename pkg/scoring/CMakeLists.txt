@@ -1,0 +1,1 @@
+ebbway_library(scoring ebbway::predicates)

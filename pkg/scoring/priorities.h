@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "pkg/base/random.h"
+#include "pkg/snapshot/snapshot.h"
+
+namespace ebbway {
+
+// One pod and the nodes that it fits.
+struct ScoringContext {
+  const Snapshot& snapshot;
+  const Pod& pod;
+  std::span<const NodeInfo* const> nodes;
+  Random& random;
+};
+
+// Writes a score from 0 to 1 for each of the context's nodes, which are never none. Higher wins.
+// It may be called from several threads at once.
+using Priority = std::function<void(const ScoringContext&, std::span<double> scores)>;
+
+struct WeightedPriority {
+  std::string name;
+  double weight = 1;
+  Priority score;
+};
+
+Priority equalPriority();
+// One node, chosen uniformly, gets 1 and the rest 0.
+Priority randomPriority();
+// Scales a numeric label between its extremes. Nodes without a number there come last.
+Priority nodeLabelPriority(Symbol label, bool prefer_high);
+Priority leastAllocatedPriority();
+Priority mostAllocatedPriority();
+// Pinned pods join pinned nodes, or else open the emptiest. Other pods keep off pinned nodes.
+Priority drainabilityPriority();
+
+}  // namespace ebbway

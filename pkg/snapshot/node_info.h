@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "pkg/api/pod.h"
+
+namespace ebbway {
+
+// A node with the pods that hold room on it, and their running totals.
+class NodeInfo {
+ public:
+  const Node& node() const { return *node_; }
+  const NodePtr& nodePtr() const { return node_; }
+  const Symbol& name() const { return node_->name(); }
+  // Bound and assumed pods, terminating ones included and finished ones not.
+  std::span<const PodPtr> pods() const { return pods_; }
+  const Resources& requested() const { return requested_; }
+  int pinnedPods() const { return pinned_pods_; }
+  bool pinned() const { return pinned_pods_ > 0; }
+  // Sums of Pod::scoredCpu and Pod::scoredMemory, as shares of what is allocatable.
+  double cpuShareWith(MilliCpu extra) const {
+    return (scored_cpu_ + static_cast<double>(extra)) * per_cpu_;
+  }
+  double memoryShareWith(Bytes extra) const {
+    return (scored_memory_ + static_cast<double>(extra)) * per_byte_;
+  }
+  // The larger of the requested shares of CPU and memory, as the autoscaler measures use.
+  double utilization() const {
+    return std::max(static_cast<double>(requested_.cpu) * per_cpu_,
+                    static_cast<double>(requested_.memory) * per_byte_);
+  }
+
+  void setNode(NodePtr node);
+  void add(PodPtr pod);
+  // The pod must be on this node.
+  void remove(const Pod& pod);
+
+ private:
+  void count(const Pod& pod);
+
+  NodePtr node_;
+  Resources requested_;
+  double scored_cpu_ = 0;
+  double scored_memory_ = 0;
+  double per_cpu_ = 0;
+  double per_byte_ = 0;
+  int pinned_pods_ = 0;
+  std::vector<PodPtr> pods_;
+};
+
+}  // namespace ebbway

@@ -1,0 +1,140 @@
+#include "pkg/snapshot/snapshot.h"
+
+#include <algorithm>
+
+namespace ebbway {
+namespace {
+
+std::unexpected<Error> unknownNode(const Symbol& name) { return fail("node {} not found", name); }
+
+}  // namespace
+
+Result<> Snapshot::addNode(NodePtr node) {
+  if (state_->nodes.contains(node->name())) {
+    return fail("node {} already exists", node->name());
+  }
+  put(std::move(node));
+  return {};
+}
+
+Result<> Snapshot::addNodes(std::span<const NodePtr> nodes) {
+  Snapshot trial = *this;
+  for (const NodePtr& node : nodes) {
+    if (auto added = trial.addNode(node); !added) {
+      return added;
+    }
+  }
+  *this = std::move(trial);
+  return {};
+}
+
+Result<> Snapshot::addNodeWithPods(const NodePtr& node, std::span<const PodPtr> pods) {
+  Snapshot trial = *this;
+  Result<> added = trial.addNode(node);
+  for (const PodPtr& pod : pods) {
+    added = added.and_then([&] { return trial.addPod(*pod, node->name()); });
+  }
+  if (added) {
+    *this = std::move(trial);
+  }
+  return added;
+}
+
+Result<> Snapshot::removeNode(const Symbol& name) {
+  if (!node(name)) {
+    return unknownNode(name);
+  }
+  const ObjectKey key{{}, name};
+  erase(Kind::Node, key);
+  state_->unplaced.valueOr(key.name, {}).forEach([&](const ObjectKey& pod, const PodPtr& /*pod*/) {
+    erase(Kind::Pod, pod);
+  });
+  return {};
+}
+
+Result<> Snapshot::addPod(const Pod& pod, const Symbol& node_name) {
+  if (!node(node_name)) {
+    return unknownNode(node_name);
+  }
+  if (const Pod* present = find<Pod>(pod.key); present && !present->node_name.empty()) {
+    return fail("pod {} is already on node {}", pod.key, present->node_name);
+  }
+  put(boundTo(pod, node_name));
+  return {};
+}
+
+Result<> Snapshot::removePod(const ObjectKey& key) {
+  if (!find<Pod>(key)) {
+    return fail("pod {} not found", key);
+  }
+  erase(Kind::Pod, key);
+  return {};
+}
+
+Result<> Snapshot::fork() {
+  if (before_fork_) {
+    return fail("the snapshot is already forked");
+  }
+  before_fork_ = state_;
+  return {};
+}
+
+void Snapshot::revert() {
+  if (before_fork_) {
+    state_ = *std::exchange(before_fork_, std::nullopt);
+  }
+}
+
+const Object* Snapshot::find(Kind kind, const ObjectKey& key) const {
+  const ObjectPtr* object = objects(kind).find(key);
+  return object ? object->get() : nullptr;
+}
+
+const NodeInfo* Snapshot::node(const Symbol& name) const {
+  const auto* info = state_->nodes.find(name);
+  return info ? info->get() : nullptr;
+}
+
+const NodeInfo* Snapshot::nodeNamed(std::string_view name) const {
+  const auto* info = state_->nodes.findBy(Symbol::hashOf(name),
+                                          [&](const Symbol& key) { return key.view() == name; });
+  return info ? info->get() : nullptr;
+}
+
+std::vector<const NodeInfo*> Snapshot::nodes() const {
+  std::vector<const NodeInfo*> all;
+  all.reserve(nodeCount());
+  forEachNode([&](const NodeInfo& info) { all.push_back(&info); });
+  std::ranges::sort(all, {}, &NodeInfo::name);
+  return all;
+}
+
+const Controller* Snapshot::controllerOf(const Pod& pod) const {
+  if (!pod.controller || !pod.controller->kind) {
+    return nullptr;
+  }
+  return static_cast<const Controller*>(
+      find(*pod.controller->kind, {pod.key.ns, pod.controller->name}));
+}
+
+const Tally* Snapshot::replicasOf(const Pod& pod) const {
+  return pod.controller ? state_->replicas.find({pod.key.ns, pod.controller->name}) : nullptr;
+}
+
+Budgets Snapshot::budgetsOf(const Pod& pod) const {
+  Budgets matching;
+  state_->budgets.forEachCandidate(pod.key.ns, pod.labels, [&](const PodDisruptionBudget& budget) {
+    if (budget.selector.matches(pod.labels)) {
+      matching.push_back(&budget);
+    }
+  });
+  std::ranges::sort(matching, {}, &PodDisruptionBudget::key);
+  return matching;
+}
+
+void Snapshot::forEachRepeller(const Pod& pod, const std::function<void(const Pod&)>& visit) const {
+  state_->repellers.forEachCandidate(pod.key.ns, pod.labels, visit);
+  state_->repellers.forEachCandidate({}, pod.labels, visit);
+}
+
+}  // namespace ebbway

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <bitset>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "pkg/api/workloads.h"
+#include "pkg/base/result.h"
+#include "pkg/snapshot/cohort_index.h"
+#include "pkg/snapshot/node_info.h"
+#include "pkg/snapshot/selector_index.h"
+
+namespace ebbway {
+
+using Budgets = absl::InlinedVector<const PodDisruptionBudget*, 2>;
+
+// One consistent state of a cluster, with the indexes that keep questions about it local.
+//
+// A copy costs O(1) and is independent: edits cost what they change, and different copies may be
+// used from different threads. Pointers and references into a Snapshot last until its next edit.
+class Snapshot {
+ public:
+  Snapshot() { state_.edit(); }
+
+  // Strict edits, for simulations. A failed edit changes nothing.
+  Result<> addNode(NodePtr node);
+  Result<> addNodes(std::span<const NodePtr> nodes);
+  Result<> addNodeWithPods(const NodePtr& node, std::span<const PodPtr> pods);
+  // Removes the node's pods too.
+  Result<> removeNode(const Symbol& name);
+  Result<> addPod(const Pod& pod, const Symbol& node_name);
+  Result<> removePod(const ObjectKey& key);
+  void clear() { *this = {}; }
+
+  // Starts a trial, which `revert` undoes and `commit` keeps. Trials do not nest; copies do.
+  Result<> fork();
+  void revert();
+  void commit() { before_fork_.reset(); }
+
+  // Edits that follow a cluster, where events come in any order. `put` adds or replaces. A pod
+  // whose node is absent waits for it, and that includes the pods of an erased node.
+  void put(ObjectPtr object);
+  void erase(Kind kind, const ObjectKey& key);
+
+  // A kind is unknown when it could not be read, so an absent object proves nothing.
+  void setKnown(Kind kind, bool known) { state_.edit().unknown[index(kind)] = !known; }
+  bool knows(Kind kind) const { return !state_->unknown[index(kind)]; }
+
+  const CowMap<ObjectKey, ObjectPtr>& objects(Kind kind) const {
+    return state_->objects[index(kind)];
+  }
+
+  // Lookups return null for what is absent.
+  const Object* find(Kind kind, const ObjectKey& key) const;
+  template <typename T>
+  const T* find(const ObjectKey& key) const {
+    return static_cast<const T*>(find(T::kKind, key));
+  }
+  template <typename T, typename Visit>
+  void forEach(const Visit& visit) const {
+    objects(T::kKind).forEach([&](const ObjectKey& /*key*/, const ObjectPtr& object) {
+      visit(static_cast<const T&>(*object));
+    });
+  }
+
+  const NodeInfo* node(const Symbol& name) const;
+  // Does not intern the name.
+  const NodeInfo* nodeNamed(std::string_view name) const;
+  size_t nodeCount() const { return state_->nodes.size(); }
+  // Sorted by name.
+  std::vector<const NodeInfo*> nodes() const;
+  template <typename Visit>
+  void forEachNode(const Visit& visit) const {
+    state_->nodes.forEach(
+        [&](const Symbol& /*name*/, const Cow<NodeInfo>& info) { visit(*info.get()); });
+  }
+  // The names of the nodes that have each value of a label.
+  const CowMap<Symbol, CowSet<Symbol>>* domains(const Symbol& label_key) const {
+    return state_->nodes_by_label.find(label_key);
+  }
+
+  // Takes "namespace/name".
+  bool isPvcInUse(std::string_view claim) const { return isPvcInUse(ObjectKey::parse(claim)); }
+  bool isPvcInUse(const ObjectKey& claim) const { return state_->claim_users.contains(claim); }
+
+  const Controller* controllerOf(const Pod& pod) const;
+  // The placed pods that have the same controller.
+  const Tally* replicasOf(const Pod& pod) const;
+  const CohortIndex& cohorts() const { return state_->cohorts; }
+  // Sorted by name.
+  Budgets budgetsOf(const Pod& pod) const;
+  // Placed pods with required anti-affinity that may apply to `pod`; some may come twice.
+  void forEachRepeller(const Pod& pod, const std::function<void(const Pod&)>& visit) const;
+  // Unbound pods, by the node that preemption has promised them.
+  const CowMap<Symbol, CowMap<ObjectKey, PodPtr>>& nominees() const { return state_->nominees; }
+  const CowSet<ObjectKey>* attachmentsOn(const Symbol& node_name) const {
+    return state_->attachments.find(node_name);
+  }
+
+ private:
+  struct State {
+    std::array<CowMap<ObjectKey, ObjectPtr>, kKindCount> objects;
+    std::bitset<kKindCount> unknown;
+    CowMap<Symbol, Cow<NodeInfo>> nodes;
+    CowMap<Symbol, CowMap<Symbol, CowSet<Symbol>>> nodes_by_label;
+    // Bound pods that are on no NodeInfo, because they have finished or their node is absent.
+    CowMap<Symbol, CowMap<ObjectKey, PodPtr>> unplaced;
+    CowMap<Symbol, CowMap<ObjectKey, PodPtr>> nominees;
+    CowMap<ObjectKey, Tally> replicas;
+    CohortIndex cohorts;
+    SelectorIndex<Pod> repellers;
+    SelectorIndex<PodDisruptionBudget> budgets;
+    CowMap<ObjectKey, int> claim_users;
+    CowMap<Symbol, CowSet<ObjectKey>> attachments;
+  };
+
+  static size_t index(Kind kind) { return static_cast<size_t>(kind); }
+
+  // `change` is 1 to enter the object in the indexes and -1 to take it out.
+  void reindex(const ObjectPtr& object, int change);
+  void reindexPod(const PodPtr& pod, int change);
+  void reindexPlacedPod(const PodPtr& pod, int change);
+  void attachNode(const NodePtr& node);
+  void detachNode(const Node& node);
+
+  Cow<State> state_;
+  std::optional<Cow<State>> before_fork_;
+};
+
+// A trial that reverts by itself unless it is committed, so early returns are safe.
+class Fork {
+ public:
+  explicit Fork(Snapshot& snapshot) : snapshot_(snapshot) { mustSucceed(snapshot.fork()); }
+  Fork(const Fork&) = delete;
+  Fork& operator=(const Fork&) = delete;
+  ~Fork() { snapshot_.revert(); }
+
+  void commit() { snapshot_.commit(); }
+
+ private:
+  Snapshot& snapshot_;
+};
+
+}  // namespace ebbway

@@ -1,0 +1,133 @@
+// How a Snapshot keeps its indexes in step with its objects.
+#include "pkg/snapshot/snapshot.h"
+
+namespace ebbway {
+namespace {
+
+template <typename Value>
+void file(CowMap<Symbol, CowMap<ObjectKey, Value>>& groups, const Symbol& group,
+          const ObjectKey& key, const Value& value, int change) {
+  if (change > 0) {
+    groups[group][key] = value;
+  } else {
+    eraseFromGroup(groups, group, key);
+  }
+}
+
+template <typename T>
+void file(SelectorIndex<T>& index, const Symbol& scope, const LabelSelector& selector,
+          const std::shared_ptr<const T>& object, int change) {
+  change > 0 ? index.add(scope, selector, object) : index.remove(scope, selector, *object);
+}
+
+}  // namespace
+
+void Snapshot::put(ObjectPtr object) {
+  State& state = state_.edit();
+  const ObjectPtr old = std::exchange(state.objects[index(object->kind)][object->key], object);
+  if (old && old->kind == Kind::Node) {
+    // Most node updates are heartbeats, which leave the indexes as they are.
+    const auto& before = static_cast<const Node&>(*old);
+    const auto& after = static_cast<const Node&>(*object);
+    if (before.labels == after.labels && before.zone == after.zone) {
+      state.nodes[after.name()].edit().setNode(
+          std::static_pointer_cast<const Node>(std::move(object)));
+      return;
+    }
+  }
+  if (old) {
+    reindex(old, -1);
+  }
+  reindex(object, 1);
+}
+
+void Snapshot::erase(Kind kind, const ObjectKey& key) {
+  if (const ObjectPtr old = objects(kind).valueOr(key, nullptr)) {
+    state_.edit().objects[index(kind)].erase(old->key);
+    reindex(old, -1);
+  }
+}
+
+void Snapshot::reindex(const ObjectPtr& object, int change) {
+  if (object->kind == Kind::Pod) {
+    reindexPod(std::static_pointer_cast<const Pod>(object), change);
+  } else if (object->kind == Kind::Node) {
+    const auto node = std::static_pointer_cast<const Node>(object);
+    change > 0 ? attachNode(node) : detachNode(*node);
+  } else if (object->kind == Kind::PodDisruptionBudget) {
+    const auto budget = std::static_pointer_cast<const PodDisruptionBudget>(object);
+    file(state_.edit().budgets, budget->key.ns, budget->selector, budget, change);
+  } else if (object->kind == Kind::VolumeAttachment) {
+    file(state_.edit().attachments, static_cast<const VolumeAttachment&>(*object).node_name,
+         object->key, std::monostate{}, change);
+  }
+}
+
+void Snapshot::reindexPod(const PodPtr& pod, int change) {
+  State& state = state_.edit();
+  if (pod->node_name.empty()) {
+    if (!pod->nominated_node.empty() && !pod->finished()) {
+      file(state.nominees, pod->nominated_node, pod->key, pod, change);
+    }
+  } else if (pod->finished() || !state.nodes.contains(pod->node_name)) {
+    file(state.unplaced, pod->node_name, pod->key, pod, change);
+  } else {
+    reindexPlacedPod(pod, change);
+  }
+}
+
+void Snapshot::reindexPlacedPod(const PodPtr& pod, int change) {
+  State& state = state_.edit();
+  NodeInfo& info = state.nodes[pod->node_name].edit();
+  change > 0 ? info.add(pod) : info.remove(*pod);
+  state.cohorts.adjust(*pod, info.node(), change);
+  if (pod->controller) {
+    const ObjectKey owner{pod->key.ns, pod->controller->name};
+    Tally& replicas = state.replicas[owner];
+    replicas.adjust(*pod, info.node(), change);
+    if (replicas.total.all == 0) {
+      state.replicas.erase(owner);
+    }
+  }
+  for (const PodAffinityTerm& term : pod->rules().anti_affinity) {
+    const bool one_namespace = term.namespaces.size() == 1 && term.namespace_selector.is_null;
+    file(state.repellers, one_namespace ? term.namespaces.front() : Symbol{}, term.selector, pod,
+         change);
+  }
+  for (const Volume& volume : pod->spec->volumes) {
+    if (volume.usesClaim()) {
+      adjustCount(state.claim_users, pod->claimKey(volume), change);
+    }
+  }
+}
+
+void Snapshot::attachNode(const NodePtr& node) {
+  State& state = state_.edit();
+  state.nodes[node->name()].edit().setNode(node);
+  for (const Label& label : node->labels.all()) {
+    state.nodes_by_label[label.key][label.value][node->name()];
+  }
+  const auto waiting = state.unplaced.valueOr(node->name(), {});
+  state.unplaced.erase(node->name());
+  waiting.forEach([&](const ObjectKey& /*key*/, const PodPtr& pod) { reindexPod(pod, 1); });
+}
+
+void Snapshot::detachNode(const Node& node) {
+  State& state = state_.edit();
+  for (auto pods = this->node(node.name())->pods(); !pods.empty();
+       pods = this->node(node.name())->pods()) {
+    const PodPtr pod = pods.back();
+    reindexPlacedPod(pod, -1);
+    state.unplaced[node.name()][pod->key] = pod;
+  }
+  for (const Label& label : node.labels.all()) {
+    auto& values = state.nodes_by_label[label.key];
+    eraseFromGroup(values, label.value, node.name());
+    if (values.empty()) {
+      state.nodes_by_label.erase(label.key);
+    }
+  }
+  state.nodes.erase(node.name());
+}
+
+}  // namespace ebbway
