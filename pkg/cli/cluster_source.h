@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pkg/cli/command.h"
+#include "pkg/config/config.h"
+#include "pkg/kube/client.h"
+#include "pkg/manifests/manifests.h"
+
+namespace ebbway::cli {
+
+struct Cluster {
+  // With every bound pod's `pinned` flag set.
+  Snapshot snapshot;
+  Config config;
+  // When the snapshot was saved, if it says so, and otherwise the present.
+  Time now;
+  // From the kubeconfig's context.
+  std::string default_namespace = "default";
+  // Pods and workloads from files that no API server has seen.
+  std::vector<std::shared_ptr<Pod>> unapplied;
+  // Kinds that the files hold none of, or that we may not list.
+  std::vector<Kind> missing;
+  bool from_files = false;
+
+  // Warns if any of these kinds, on which the answer depends, is missing, and says how to fix it.
+  void warnIfMissing(const std::vector<Kind>& needed) const;
+};
+
+// The kinds beyond nodes and pods that decide where this pod fits and whether it can be evicted.
+std::vector<Kind> kindsNeededFor(const Pod& pod);
+
+// The flags that choose a cluster, live or saved, and the config to judge it by.
+class ClusterSource {
+ public:
+  // --kubeconfig, --context and --config.
+  std::vector<Option> liveOptions();
+  // Those and -f.
+  std::vector<Option> options();
+
+  // With `manifests_over_live`, files that hold no nodes are laid over the live cluster.
+  Result<Cluster> load(bool manifests_over_live = false) const;
+
+  Result<std::shared_ptr<kube::Client>> connect() const;
+  Result<Config> config() const { return loadConfig(config_file_); }
+
+ private:
+  std::string kubeconfig_;
+  std::string context_;
+  std::string config_file_;
+  std::vector<std::string> files_;
+};
+
+}  // namespace ebbway::cli

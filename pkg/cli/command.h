@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "pkg/base/result.h"
+
+// Commands describe their options as data, so that only main() depends on the argument parser.
+namespace ebbway::cli {
+
+// Exit status 0 or 1. An Error exits with 2: the question could not be answered.
+enum class Answer : uint8_t { Yes, No };
+
+struct Option {
+  // "-f,--filename", or a name without dashes for a positional argument.
+  std::string names;
+  std::string help;
+  // Its value before parsing is the default. It must live as long as the command's `run`.
+  std::variant<bool*, int64_t*, double*, std::string*, std::vector<std::string>*> target;
+  // Stands for the value in the help, such as FILE.
+  std::string placeholder;
+  std::vector<std::string> choices;
+  bool required = false;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  // Shown at the end of --help.
+  std::string examples;
+  std::vector<Option> options;
+  std::function<Result<Answer>()> run;
+  std::vector<Command> subcommands;
+};
+
+// In the order of the help.
+std::vector<Command> allCommands();
+
+Command explainCommand();
+Command snapshotCommand();
+
+}  // namespace ebbway::cli
