@@ -12,6 +12,8 @@
 namespace ebbway {
 
 inline constexpr int32_t kSystemCriticalPriority = 2'000'000'000;
+// Shares of a device are counted in thousandths.
+inline constexpr int32_t kWholeDevice = 1000;
 
 struct Toleration {
   Symbol key;
@@ -130,6 +132,8 @@ struct PodSpec {
   Symbol priority_class;
   Duration termination_grace = std::chrono::seconds{30};
   std::optional<Duration> active_deadline;
+  // How much of its one device the pod uses. Only simulated pods use less than all of it.
+  int32_t device_share = kWholeDevice;
   bool restarts_always = true;
   bool may_preempt = true;
 

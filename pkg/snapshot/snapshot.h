@@ -10,6 +10,7 @@
 #include "pkg/api/workloads.h"
 #include "pkg/base/result.h"
 #include "pkg/snapshot/cohort_index.h"
+#include "pkg/snapshot/device_index.h"
 #include "pkg/snapshot/node_info.h"
 #include "pkg/snapshot/selector_index.h"
 
@@ -20,7 +21,8 @@ using Budgets = absl::InlinedVector<const PodDisruptionBudget*, 2>;
 // One consistent state of a cluster, with the indexes that keep questions about it local.
 //
 // A copy costs O(1) and is independent: edits cost what they change, and different copies may be
-// used from different threads. Pointers and references into a Snapshot last until its next edit.
+// used from different threads. Pointers and references into a Snapshot last until its next edit,
+// except that a NodeInfo outlasts edits that touch neither its node nor its pods.
 class Snapshot {
  public:
   Snapshot() { state_.edit(); }
@@ -90,6 +92,7 @@ class Snapshot {
   // The placed pods that have the same controller.
   const Tally* replicasOf(const Pod& pod) const;
   const CohortIndex& cohorts() const { return state_->cohorts; }
+  const DeviceIndex& devices() const { return state_->devices; }
   // Sorted by name.
   Budgets budgetsOf(const Pod& pod) const;
   // Placed pods with required anti-affinity that may apply to `pod`; some may come twice.
@@ -111,6 +114,7 @@ class Snapshot {
     CowMap<Symbol, CowMap<ObjectKey, PodPtr>> nominees;
     CowMap<ObjectKey, Tally> replicas;
     CohortIndex cohorts;
+    DeviceIndex devices;
     SelectorIndex<Pod> repellers;
     SelectorIndex<PodDisruptionBudget> budgets;
     CowMap<ObjectKey, int> claim_users;

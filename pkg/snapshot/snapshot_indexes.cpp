@@ -29,7 +29,8 @@ void Snapshot::put(ObjectPtr object) {
     // Most node updates are heartbeats, which leave the indexes as they are.
     const auto& before = static_cast<const Node&>(*old);
     const auto& after = static_cast<const Node&>(*object);
-    if (before.labels == after.labels && before.zone == after.zone) {
+    if (before.labels == after.labels && before.zone == after.zone &&
+        before.allocatable.others == after.allocatable.others) {
       state.nodes[after.name()].edit().setNode(
           std::static_pointer_cast<const Node>(std::move(object)));
       return;
@@ -50,9 +51,11 @@ void Snapshot::erase(Kind kind, const ObjectKey& key) {
 
 void Snapshot::reindex(const ObjectPtr& object, int change) {
   if (object->kind == Kind::Pod) {
+    state_.edit().devices.adjust(static_cast<const Pod&>(*object), change);
     reindexPod(std::static_pointer_cast<const Pod>(object), change);
   } else if (object->kind == Kind::Node) {
     const auto node = std::static_pointer_cast<const Node>(object);
+    state_.edit().devices.adjust(*node, change);
     change > 0 ? attachNode(node) : detachNode(*node);
   } else if (object->kind == Kind::PodDisruptionBudget) {
     const auto budget = std::static_pointer_cast<const PodDisruptionBudget>(object);
