@@ -6,6 +6,7 @@
 #include "pkg/api/object.h"
 #include "pkg/api/resources.h"
 #include "pkg/api/selector.h"
+#include "pkg/base/time.h"
 
 namespace ebbway {
 
@@ -58,6 +59,8 @@ struct StorageClass : ObjectOf<Kind::StorageClass> {
   CsiVolume csi;
   bool waits_for_consumer = false;
   bool is_default = false;
+  // Of several default classes, the newest counts.
+  std::optional<Time> created_at;
   std::optional<NodeSelector> allowed_topologies;
 };
 

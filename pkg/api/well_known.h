@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+
 #include "pkg/base/symbol.h"
 
 // Label, annotation and taint keys that mean something to ebbway.
@@ -30,17 +33,14 @@ inline const Symbol kClaims{"ebbway.io/claims"};
 
 // Whether any decision reads this annotation, leaving aside users' own drain rules.
 inline bool isUsedAnnotation(std::string_view key) {
-  for (const std::string_view prefix :
-       {"ebbway.io/", "cluster-autoscaler.kubernetes.io/", "karpenter.sh/do-not-disrupt",
-        "kubernetes.io/config.mirror", "preemption-toleration.scheduling.x-k8s.io/",
-        "pv.kubernetes.io/bind-completed", "volume.kubernetes.io/selected-node",
-        "volume.beta.kubernetes.io/storage-class", "storageclass.kubernetes.io/is-default-class",
-        "storage.alpha.kubernetes.io/migrated-plugins"}) {
-    if (key.starts_with(prefix)) {
-      return true;
-    }
-  }
-  return false;
+  static constexpr auto kPrefixes = std::to_array<std::string_view>(
+      {"ebbway.io/", "cluster-autoscaler.kubernetes.io/", "karpenter.sh/do-not-disrupt",
+       "kubernetes.io/config.mirror", "preemption-toleration.scheduling.x-k8s.io/",
+       "pv.kubernetes.io/bind-completed", "volume.kubernetes.io/selected-node",
+       "volume.beta.kubernetes.io/storage-class", "storageclass.kubernetes.io/is-default-class",
+       "storage.alpha.kubernetes.io/migrated-plugins"});
+  return std::ranges::any_of(kPrefixes,
+                             [&](std::string_view prefix) { return key.starts_with(prefix); });
 }
 
 }  // namespace ebbway::keys

@@ -41,7 +41,7 @@ class CowMap {
     return nullptr;
   }
 
-  Value valueOr(const Key& key, Value fallback) const {
+  Value valueOr(const Key& key, const Value& fallback) const {
     const Value* value = find(key);
     return value ? *value : fallback;
   }

@@ -89,7 +89,7 @@ std::vector<ObjectKey> DrainChain::stalePins(const Snapshot& snapshot, Time now)
 
 void DrainChain::refreshPin(Snapshot& snapshot, const ObjectKey& key, Time now) const {
   const Pod* pod = snapshot.find<Pod>(key);
-  if (pod && pinVerdict(*pod, snapshot, now).blocked() != pod->pinned) {
+  if (pod != nullptr && pinVerdict(*pod, snapshot, now).blocked() != pod->pinned) {
     auto marked = std::make_shared<Pod>(*pod);
     markPinned(*marked, snapshot, now);
     snapshot.put(std::move(marked));

@@ -94,8 +94,9 @@ Verdict notSafeToEvictRule(const Pod& pod, const DrainContext& /*context*/) {
 Verdict localStorageRule(const Pod& pod, const DrainContext& /*context*/) {
   for (const Volume& volume : pod.spec->volumes) {
     if (volume.type == Volume::Type::EmptyDir || volume.type == Volume::Type::HostPath) {
-      const auto safe = absl::StrSplit(pod.annotations.get(keys::kSafeLocalVolumes), ',');
-      if (std::find(safe.begin(), safe.end(), volume.name.view()) == safe.end()) {
+      const absl::InlinedVector<std::string_view, 4> safe =
+          absl::StrSplit(pod.annotations.get(keys::kSafeLocalVolumes), ',');
+      if (!std::ranges::contains(safe, volume.name.view())) {
         return Verdict::block(BlockReason::LocalStorageRequested, volume.name);
       }
     }

@@ -118,7 +118,7 @@ const Controller* Snapshot::controllerOf(const Pod& pod) const {
 }
 
 const Tally* Snapshot::replicasOf(const Pod& pod) const {
-  return pod.controller ? state_->replicas.find({pod.key.ns, pod.controller->name}) : nullptr;
+  return pod.controller ? state_->replicas.find(Owner{pod}) : nullptr;
 }
 
 Budgets Snapshot::budgetsOf(const Pod& pod) const {

@@ -104,6 +104,18 @@ class Snapshot {
   }
 
  private:
+  // A pod's controller. A StatefulSet and a DaemonSet may well share a name.
+  struct Owner {
+    explicit Owner(const Pod& pod)
+        : kind(pod.controller->kind_name), key{pod.key.ns, pod.controller->name} {}
+
+    size_t hash() const { return combineHashes(kind.hash(), key.hash()); }
+    bool operator==(const Owner&) const = default;
+
+    Symbol kind;
+    ObjectKey key;
+  };
+
   struct State {
     std::array<CowMap<ObjectKey, ObjectPtr>, kKindCount> objects;
     std::bitset<kKindCount> unknown;
@@ -112,7 +124,7 @@ class Snapshot {
     // Bound pods that are on no NodeInfo, because they have finished or their node is absent.
     CowMap<Symbol, CowMap<ObjectKey, PodPtr>> unplaced;
     CowMap<Symbol, CowMap<ObjectKey, PodPtr>> nominees;
-    CowMap<ObjectKey, Tally> replicas;
+    CowMap<Owner, Tally> replicas;
     CohortIndex cohorts;
     DeviceIndex devices;
     SelectorIndex<Pod> repellers;

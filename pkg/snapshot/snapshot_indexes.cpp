@@ -85,7 +85,7 @@ void Snapshot::reindexPlacedPod(const PodPtr& pod, int change) {
   change > 0 ? info.add(pod) : info.remove(*pod);
   state.cohorts.adjust(*pod, info.node(), change);
   if (pod->controller) {
-    const ObjectKey owner{pod->key.ns, pod->controller->name};
+    const Owner owner{*pod};
     Tally& replicas = state.replicas[owner];
     replicas.adjust(*pod, info.node(), change);
     if (replicas.total.all == 0) {
@@ -117,9 +117,8 @@ void Snapshot::attachNode(const NodePtr& node) {
 
 void Snapshot::detachNode(const Node& node) {
   State& state = state_.edit();
-  for (auto pods = this->node(node.name())->pods(); !pods.empty();
-       pods = this->node(node.name())->pods()) {
-    const PodPtr pod = pods.back();
+  const std::vector<PodPtr> pods{std::from_range, this->node(node.name())->pods()};
+  for (const PodPtr& pod : pods) {
     reindexPlacedPod(pod, -1);
     state.unplaced[node.name()][pod->key] = pod;
   }
