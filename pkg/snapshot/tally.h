@@ -21,6 +21,8 @@ struct Tally {
   };
 
   Count total;
+  // Ready and not terminating: what a disruption budget counts.
+  int healthy = 0;
   CowMap<Symbol, Count> by_node;
   // Live pods only. Nodes without a zone share the empty one.
   CowMap<Symbol, int> live_by_zone;
@@ -29,12 +31,14 @@ struct Tally {
   void adjust(const Pod& pod, const Node& node, int change) {
     const Count count{change, pod.terminating() ? 0 : change};
     total += count;
+    healthy += pod.ready ? count.live : 0;
     adjustCount(by_node, node.name(), count);
     adjustCount(live_by_zone, node.zone, count.live);
   }
 
   void merge(const Tally& other) {
     total += other.total;
+    healthy += other.healthy;
     other.by_node.forEach([&](const Symbol& node, const Count& count) { by_node[node] += count; });
     other.live_by_zone.forEach([&](const Symbol& zone, int live) { live_by_zone[zone] += live; });
   }

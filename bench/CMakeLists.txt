@@ -1,0 +1,1 @@
+ebbway_add_folders()
