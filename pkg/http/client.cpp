@@ -16,6 +16,7 @@ namespace ebbway::http {
 namespace {
 
 constexpr size_t kMaxReplyBytes = 1024 * kMebibyte;
+constexpr const char* kOwnRequest = "Ebbway-Never-Sent";
 constexpr Duration kConnectTimeout = std::chrono::seconds{10};
 
 template <typename T>
@@ -28,10 +29,15 @@ std::unique_ptr<httplib::ClientImpl> secureClient(const Address& address,
                                                   const ClientOptions& options) {
   auto client = std::make_unique<httplib::SSLClient>(address.host, address.port);
   auto* context = static_cast<SSL_CTX*>(client->tls_context());
+  // Otherwise hanging up waits for a goodbye from a server that may be dead.
+  SSL_CTX_set_quiet_shutdown(context, 1);
   if (!options.ca_pem.empty()) {
     about("certificate authority", trust(context, options.ca_pem));
     // Only this call stops httplib from adding the system's roots.
     client->load_ca_cert_store(options.ca_pem.data(), options.ca_pem.size());
+  } else if (!std::getenv("SSL_CERT_FILE") && !std::getenv("SSL_CERT_DIR")) {
+    // A bundled OpenSSL would look only where it was built.
+    SSL_CTX_load_verify_dir(context, "/etc/ssl/certs");
   }
   if (!options.cert_pem.empty() || !options.key_pem.empty()) {
     about("client certificate", useIdentity(context, options.cert_pem, options.key_pem));
@@ -63,9 +69,18 @@ class HttplibClient final : public Client {
     client_->set_tcp_nodelay(true);
     client_->set_path_encode(false);
     client_->set_socket_options([this](int socket) { remember(socket); });
-    // Catches a stop that came too early to find a connected socket.
     client_->set_header_writer([this](httplib::Stream& stream, httplib::Headers& headers) {
-      return stop_.stop_requested() ? -1 : httplib::detail::write_headers(stream, headers);
+      // Catches a stop that came too early to find a connected socket. Returning an error would
+      // not do: httplib waits for a reply even after a failed write.
+      if (stop_.stop_requested()) {
+        shutdown(socket_.get(), SHUT_RDWR);
+        return ssize_t{-1};
+      }
+      // httplib would repeat the proxy's password inside the tunnel. Only CONNECT lacks this mark.
+      if (headers.erase(kOwnRequest) > 0 && url_.https) {
+        headers.erase("Proxy-Authorization");
+      }
+      return httplib::detail::write_headers(stream, headers);
     });
   }
 
@@ -137,6 +152,7 @@ class HttplibClient final : public Client {
     request.path = url_.path + call.target;
     request.body = call.body;
     request.headers.insert(call.headers.begin(), call.headers.end());
+    request.headers.emplace(kOwnRequest, "1");
     request.start_time_ = std::chrono::steady_clock::now();
     request.response_handler = [&](const httplib::Response& head) {
       reply.status = head.status;

@@ -33,7 +33,7 @@ class Session final : public httplib::Server {
     });
     // httplib announces after any error that it will close the connection, but does not.
     set_error_handler([this](const httplib::Request& /*in*/, httplib::Response& out) {
-      if (out.body.empty()) {
+      if (!out.has_header("Content-Type")) {  // Not one of ours.
         deliver(unreadable(out.status, "request line or headers (at most 100, of 8 KiB each)"),
                 out);
       }
@@ -130,8 +130,8 @@ class Session final : public httplib::Server {
     const auto append = [&](const char* data, size_t size, size_t /*offset*/, size_t /*total*/) {
       if (body.size() + size > kMebibyte) {
         body.reserve(in.get_header_value_u64("Content-Length"));
-        charged += size;
-        crowded = (site_.large_body_bytes += size) > 4 * limit;
+        const size_t added = body.size() + size - std::exchange(charged, body.size() + size);
+        crowded = (site_.large_body_bytes += added) > 4 * limit;
       }
       body.append(data, size);
       return !crowded;
@@ -167,8 +167,10 @@ class Session final : public httplib::Server {
                                 }});
     } catch (const std::exception& error) {
       spdlog::error("{} {} failed: {}", (*route)->method, (*route)->path, printable(error.what()));
-      return Response::text(500, "internal error; the server's log has the cause");
+    } catch (...) {
+      spdlog::error("{} {} failed with an unknown exception", (*route)->method, (*route)->path);
     }
+    return Response::text(500, "internal error; the server's log has the cause");
   }
 
   void deliver(Response response, httplib::Response& out) {

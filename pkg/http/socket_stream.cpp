@@ -39,6 +39,10 @@ bool SocketStream::awaitRetry(ssize_t result, short events) const {
 
 bool SocketStream::handshake() {
   restartDeadline();
+  // A peer that never speaks need not cost a handshake's buffers.
+  if (session_ && !await(POLLIN)) {
+    return false;
+  }
   while (session_) {
     const int result = SSL_accept(session_.get());
     if (result == 1) {
