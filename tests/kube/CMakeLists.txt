@@ -1,0 +1,1 @@
+ebbway_test(kube unit ebbway::harness OpenSSL::SSL)
