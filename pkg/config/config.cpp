@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "pkg/base/files.h"
+#include "pkg/base/text.h"
 #include "pkg/config/setting.h"
 #include "pkg/decode/decode.h"
 #include "pkg/json/yaml.h"
@@ -106,12 +107,28 @@ LabelSelector readSelector(const Setting& setting) {
     return *std::move(parsed);
   }
   for (const auto& [key, value] : setting.entries()) {
+    if (!isValidLabelKey(key)) {
+      value.reject("not a valid label or annotation key");
+    }
     if (value.text().size() > kMaxAnnotationBytes) {
       value.reject(fmt::format("longer than the limit of {} bytes", kMaxAnnotationBytes));
     }
     selector.requirements.push_back({key, Operator::In, {value.text()}});
   }
   return selector;
+}
+
+// A pattern such as "team-*" would otherwise match nothing, in silence.
+std::vector<Symbol> readNamespaces(const Setting& setting) {
+  for (const Setting& entry : setting.list()) {
+    if (const std::string name = entry.text();
+        name.empty() ||
+        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+      entry.reject(
+          fmt::format("\"{}\" is not the name of a namespace; list each one in full", name));
+    }
+  }
+  return setting.names();
 }
 
 UserRule readRule(const Setting& entry) {
@@ -122,11 +139,13 @@ UserRule readRule(const Setting& entry) {
        [&](const Setting& action) {
          rule.action = static_cast<UserRule::Action>(action.oneOf({"block", "allow"}));
        }},
-      {"namespaces", [&](const Setting& names) { rule.namespaces = names.names(); }},
+      {"namespaces", [&](const Setting& names) { rule.namespaces = readNamespaces(names); }},
       {"labels", [&](const Setting& selector) { rule.labels = readSelector(selector); }},
       {"annotations", [&](const Setting& selector) { rule.annotations = readSelector(selector); }},
   });
-  entry.required("name");
+  if (const Setting name = entry.required("name"); rule.name.empty()) {
+    name.reject("a rule needs a name, which reports quote");
+  }
   entry.required("action");
   if (rule.namespaces.empty() && rule.labels.matchesEverything() &&
       rule.annotations.matchesEverything()) {
@@ -158,7 +177,7 @@ void readDrain(const Setting& section, DrainOptions& drain) {
 void readPreemption(const Setting& section, PreemptionOptions& preemption) {
   section.readKeys({
       {"protectingNamespaces",
-       [&](const Setting& names) { preemption.protection.namespaces = names.names(); }},
+       [&](const Setting& names) { preemption.protection.namespaces = readNamespaces(names); }},
       {"protectionEndsAtPriority",
        into(preemption.protection.ends_at_priority, kLowestPriority, kHighestPriority)},
       {"approvalTimeout", into(preemption.approval_timeout)},
@@ -221,7 +240,8 @@ Result<Config> parseConfig(const std::string& yaml, const std::string& file_name
            const auto root = std::ranges::find_if_not(all, &YAML::Node::IsNull);
            return root == all.end() ? Config{} : readConfig({*root, "", root->Mark().line + 1});
          })
-      .transform_error([&](const Error& error) { return Error{file_name + ": " + error.message}; });
+      .transform_error(
+          [&](const Error& error) { return Error{printable(file_name + ": " + error.message)}; });
 }
 
 Result<Config> loadConfig(const std::filesystem::path& path) {

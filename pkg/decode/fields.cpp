@@ -5,6 +5,7 @@
 
 #include "pkg/api/well_known.h"
 #include "pkg/decode/decode.h"
+#include "pkg/json/writer.h"
 
 namespace ebbway::decode {
 namespace {
@@ -67,8 +68,9 @@ int32_t int32(View number, int32_t fallback) {
 }
 
 Quantity quantity(View amount) {
+  // Written out again, because a double would lose the last digits of a large whole number.
   const std::string text =
-      amount.isNumber() ? fmt::format("{}", amount.number()) : std::string{amount.string("0")};
+      amount.isNumber() ? json::Writer{}.value(amount).str() : std::string{amount.string("0")};
   const auto parsed = Quantity::parse(text);
   if (!parsed || *parsed < Quantity{}) {
     throw InputError("\"{}\": \"{}\" is not a quantity such as 250m, 2 or 1Gi", amount.key(), text);

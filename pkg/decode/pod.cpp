@@ -23,8 +23,8 @@ std::vector<HostPort> hostPorts(View spec) {
   const bool host_network = spec["hostNetwork"].boolean();
   const auto collect = [&](View container) {
     for (const View port : container["ports"].elements()) {
-      const int32_t number =
-          int32(port["hostPort"], host_network ? int32(port["containerPort"]) : 0);
+      const int32_t given = int32(port["hostPort"]);
+      const int32_t number = given == 0 && host_network ? int32(port["containerPort"]) : given;
       if (number > 0) {
         const std::string_view ip = port["hostIP"].string();
         ports.push_back({port["protocol"].string("TCP"), ip == "0.0.0.0" ? "" : ip, number});
@@ -166,10 +166,15 @@ std::shared_ptr<Pod> decodeWorkloadPod(std::string_view kind, json::View workloa
 
   auto pod = std::make_shared<Pod>();
   pod->key = decodeKey(*owner, workload);
+  if (!spec["template"]["spec"]) {
+    throw InputError("{} {} has no pod template", kind, pod->key);
+  }
   const auto pod_spec = decode::fillPod(*pod, spec["template"]);
   pod->controller = {owner, owner_name, pod->key.name};
   for (const json::View claim : spec["volumeClaimTemplates"].elements()) {
     const Symbol name = claim["metadata"]["name"].string();
+    // A claim template displaces the pod template's volume of the same name.
+    std::erase_if(pod_spec->volumes, [&](const Volume& volume) { return volume.name == name; });
     pod_spec->volumes.push_back(decode::templatedVolume(
         {name, fmt::format("{}-{}-0", name, pod->key.name), Volume::Type::Claim}, claim));
   }

@@ -7,6 +7,9 @@
 namespace ebbway::decode {
 namespace {
 
+// Names are searched one by one, here and on every node.
+constexpr size_t kMaxResourceNames = 4096;
+
 // Exact amounts by resource name. The names point into the JSON.
 class Amounts {
  public:
@@ -21,7 +24,13 @@ class Amounts {
 
   Quantity& at(std::string_view name) {
     auto* const found = std::ranges::find(all_, name, &Entry::first);
-    return found != all_.end() ? found->second : all_.emplace_back(name, Quantity{}).second;
+    if (found != all_.end()) {
+      return found->second;
+    }
+    if (all_.size() == kMaxResourceNames) {
+      throw InputError("more than the limit of {} resource names", kMaxResourceNames);
+    }
+    return all_.emplace_back(name, Quantity{}).second;
   }
 
   void add(const Amounts& other) {

@@ -13,7 +13,8 @@ struct MigratedPlugin {
   Volume::Type type;
 };
 
-constexpr std::array<MigratedPlugin, 6> kMigratedPlugins{{
+// The in-tree plugins whose volumes kube-scheduler counts against a CSI driver.
+constexpr std::array<MigratedPlugin, 5> kMigratedPlugins{{
     {"awsElasticBlockStore", "volumeID", "kubernetes.io/aws-ebs", "ebs.csi.aws.com",
      Volume::Type::AwsDisk},
     {"gcePersistentDisk", "pdName", "kubernetes.io/gce-pd", "pd.csi.storage.gke.io",
@@ -23,8 +24,6 @@ constexpr std::array<MigratedPlugin, 6> kMigratedPlugins{{
     {"cinder", "volumeID", "kubernetes.io/cinder", "cinder.csi.openstack.org",
      Volume::Type::OtherDisk},
     {"portworxVolume", "volumeID", "kubernetes.io/portworx-volume", "pxd.portworx.com",
-     Volume::Type::OtherDisk},
-    {"vsphereVolume", "volumePath", "kubernetes.io/vsphere-volume", "csi.vsphere.vmware.com",
      Volume::Type::OtherDisk},
 }};
 
@@ -53,6 +52,15 @@ VolumeTraits volumeTraits(View object, View size) {
           spec["volumeMode"].string() == "Block"};
 }
 
+// The API server makes a volume that has none, such as `emptyDir:` with no value, an emptyDir.
+bool hasSource(View volume) {
+  bool found = false;
+  for (const View field : volume.fields()) {
+    found = found || (field && field.key() != "name");
+  }
+  return found;
+}
+
 bool isDeleting(View object) { return static_cast<bool>(object["metadata"]["deletionTimestamp"]); }
 
 }  // namespace
@@ -67,7 +75,7 @@ Volume templatedVolume(Volume volume, View claim) {
 std::optional<Volume> volume(View source) {
   using Type = Volume::Type;
   const std::string_view name = source["name"].string();
-  if (const View dir = source["emptyDir"]; dir || source.fields().size() == 1) {
+  if (const View dir = source["emptyDir"]; dir || !hasSource(source)) {
     return Volume{
         name, {}, dir["medium"].string() == "Memory" ? Type::MemoryEmptyDir : Type::EmptyDir};
   }
@@ -134,6 +142,7 @@ void fill(StorageClass& storage_class, View object) {
   storage_class.is_default =
       object["metadata"]["annotations"]["storageclass.kubernetes.io/is-default-class"].string() ==
       "true";
+  storage_class.created_at = timestamp(object["metadata"]["creationTimestamp"]);
   if (const View topologies = object["allowedTopologies"]; !topologies.elements().empty()) {
     storage_class.allowed_topologies = {each(topologies, [](View term) {
       return NodeSelectorTerm{each(term["matchLabelExpressions"], [](View expression) {

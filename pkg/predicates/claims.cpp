@@ -1,14 +1,18 @@
 #include "pkg/predicates/claims.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace ebbway::predicates {
 namespace {
 
+// As the API server chooses: the newest, and then the first by name.
 const StorageClass* defaultStorageClass(const Snapshot& snapshot) {
   const StorageClass* found = nullptr;
   snapshot.forEach<StorageClass>([&](const StorageClass& candidate) {
-    if (candidate.is_default) {
+    if (candidate.is_default &&
+        (found == nullptr ||
+         std::tie(candidate.created_at, found->key) > std::tie(found->created_at, candidate.key))) {
       found = &candidate;
     }
   });
@@ -54,7 +58,7 @@ std::vector<PodClaim> usableClaims(FitContext& context) {
     } else if (found.claim->deleting) {
       everywhere.add(ReasonCode::ClaimDeleting, found.key.name);
     } else if (ephemeral && found.exists && found.claim->controller_uid != context.pod.uid) {
-      everywhere.add(ReasonCode::ClaimNotOwned, "PVC", found.key.str());
+      everywhere.add(ReasonCode::ClaimNotOwned, "PVC " + found.key.str(), context.pod.key.str());
     } else if (context.canRead(found.claim->bound() ? Kind::PersistentVolume
                                                     : Kind::StorageClass) &&
                !std::ranges::contains(usable, found.key, &PodClaim::key)) {

@@ -21,7 +21,7 @@ NodeCheck dynamicResources(FitContext& context) {
     } else if (claim->deleting) {
       everywhere.add(ReasonCode::ResourceClaimDeleting, key.name);
     } else if (wanted.from_template && claim->controller_uid != pod.uid) {
-      everywhere.add(ReasonCode::ClaimNotOwned, "ResourceClaim", key.str());
+      everywhere.add(ReasonCode::ClaimNotOwned, "ResourceClaim " + key.str(), pod.key.str());
     } else if (!claim->allocated) {
       everywhere.add(ReasonCode::ResourceClaimNotAllocated, key.name);
     } else if (claim->nodes) {

@@ -41,7 +41,7 @@ const ReasonInfo& reasonInfo(ReasonCode code) {
       {"ClaimDeleting", Unresolvable, "persistentvolumeclaim \"{}\" is being deleted"},
       {"ClaimLost", Unresolvable,
        "persistentvolumeclaim \"{}\" bound to non-existent persistentvolume \"{}\""},
-      {"ClaimNotOwned", Unresolvable, "{} {} was not created for this pod (pod is not owner)"},
+      {"ClaimNotOwned", Unresolvable, "{} was not created for pod {} (pod is not owner)"},
       {"EphemeralClaimMissing", Unresolvable,
        "waiting for ephemeral volume controller to create the persistentvolumeclaim \"{}\""},
       {"VolumeZone", Unresolvable, "node(s) had no available volume zone"},

@@ -26,6 +26,7 @@ std::vector<DomainCounts> barredByOthers(FitContext& context) {
       }
     }
   });
+  std::erase_if(barred, [](const DomainCounts& counts) { return counts.pods.empty(); });
   return barred;
 }
 

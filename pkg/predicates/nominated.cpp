@@ -8,10 +8,19 @@ NodeCheck nominatedPods(FitContext& context) {
   if (context.snapshot.nominees().empty()) {
     return {};
   }
-  return [&snapshot = context.snapshot, &pod = context.pod,
-          others = context.predicates.without("NominatedPods")](const NodeInfo& info, Fit& fit) {
+  PredicateSet others = context.predicates.without("NominatedPods");
+  // kube-scheduler drops this plugin before it adds nominees, if placed pods give it nothing to do.
+  // A nominee's own anti-affinity then repels nobody.
+  if (FitContext trial{context.snapshot, context.pod, others}; !interPodAffinity(trial)) {
+    others = others.without("InterPodAffinity");
+  }
+  return [&snapshot = context.snapshot, &pod = context.pod, others = std::move(others)](
+             const NodeInfo& info, Fit& fit) {
     const auto* nominees = snapshot.nominees().find(info.name());
-    if (!nominees) {
+    const auto goes_first = [&](const ObjectKey& key, const PodPtr& nominee) {
+      return nominee->priority >= pod.priority && key != pod.key;
+    };
+    if (nominees == nullptr || !nominees->anyOf(goes_first)) {
       return;
     }
     Snapshot crowded = snapshot;
@@ -22,7 +31,7 @@ NodeCheck nominatedPods(FitContext& context) {
       }
     }
     nominees->forEach([&](const ObjectKey& key, const PodPtr& nominee) {
-      if (nominee->priority >= pod.priority && key != pod.key) {
+      if (goes_first(key, nominee)) {
         crowded.put(boundTo(*nominee, info.name()));
       }
     });

@@ -2,6 +2,7 @@
 
 #include "pkg/predicates/checks.h"
 #include "pkg/predicates/claims.h"
+#include "pkg/predicates/migrated_volumes.h"
 
 namespace ebbway::predicates {
 namespace {
@@ -18,6 +19,19 @@ struct DelayedClaim {
 bool reachableFrom(const PersistentVolume& volume, const Node& node) {
   return !volume.node_affinity || volume.node_affinity->matches(node.labels, nullptr);
 }
+
+struct BoundVolume {
+  const PersistentVolume* volume;
+  std::optional<NodeSelector> once_migrated;
+
+  bool servesNode(const Node& node, const Snapshot& snapshot) const {
+    const auto* csi_node = once_migrated ? snapshot.find<CsiNode>(node.key) : nullptr;
+    return csi_node != nullptr &&
+                   std::ranges::contains(csi_node->migrated_plugins, volume->csi->in_tree_plugin)
+               ? once_migrated->matches(node.labels, nullptr)
+               : reachableFrom(*volume, node);
+  }
+};
 
 std::vector<const PersistentVolume*> candidateVolumes(const Snapshot& snapshot,
                                                       const PodClaim& found) {
@@ -110,11 +124,14 @@ void checkDelayed(std::span<const DelayedClaim> claims, const Node& node, Fit& f
 }  // namespace
 
 NodeCheck volumeBinding(FitContext& context) {
-  std::vector<const PersistentVolume*> bound;
+  std::vector<BoundVolume> bound;
   std::vector<DelayedClaim> delayed;
   for (const PodClaim& found : usableClaims(context)) {
     if (found.claim->bound() && found.volume) {
-      bound.push_back(found.volume);
+      if (auto migrated = migratedAffinity(*found.volume);
+          !migrated || context.canRead(Kind::CsiNode)) {
+        bound.push_back({found.volume, std::move(migrated)});
+      }
     } else if (found.claim->bound()) {
       context.everywhere.add(ReasonCode::VolumeMissing, found.claim->volume_name);
     } else if (found.storage_class && found.storage_class->waits_for_consumer &&
@@ -134,9 +151,10 @@ NodeCheck volumeBinding(FitContext& context) {
   }
   std::ranges::stable_sort(delayed, {},
                            [](const DelayedClaim& claim) { return claim.found.claim->wants.size; });
-  return [bound = std::move(bound), delayed = std::move(delayed)](const NodeInfo& info, Fit& fit) {
-    for (const PersistentVolume* volume : bound) {
-      if (!reachableFrom(*volume, info.node())) {
+  return [&snapshot = context.snapshot, bound = std::move(bound), delayed = std::move(delayed)](
+             const NodeInfo& info, Fit& fit) {
+    for (const BoundVolume& volume : bound) {
+      if (!volume.servesNode(info.node(), snapshot)) {
         fit.add(ReasonCode::VolumeNodeAffinity);
       }
     }

@@ -12,10 +12,6 @@ struct Attachable {
   const CsiVolume* csi;
   ObjectKey identity;
 
-  bool servedOn(const CsiNode& node) const {
-    return csi->in_tree_plugin.empty() ||
-           std::ranges::contains(node.migrated_plugins, csi->in_tree_plugin);
-  }
   bool operator==(const Attachable& other) const {
     return csi->driver == other.csi->driver && identity == other.identity;
   }
@@ -79,7 +75,7 @@ NodeCheck nodeVolumeLimits(FitContext& context) {
 
     for (const Resources::Named& limit : csi_node->volume_limits) {
       const auto counts = [&](const Attachable& volume) {
-        return volume.csi->driver == limit.name && volume.servedOn(*csi_node);
+        return volume.csi->driver == limit.name;
       };
       // As in kube-scheduler, a leftover attachment does not make the same volume free.
       const auto added = std::ranges::count_if(own, [&](const Attachable& volume) {

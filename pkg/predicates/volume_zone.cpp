@@ -39,11 +39,15 @@ NodeCheck volumeZone(FitContext& context) {
       continue;
     }
     for (const ZoneKey& label : kZoneKeys) {
+      const Symbol* zones = persistent->labels.find(*label.key);
+      if (zones == nullptr || zones->empty()) {
+        continue;
+      }
       AllowedZones allowed{label};
-      for (const std::string_view zone : absl::StrSplit(persistent->labels.get(*label.key), "__")) {
+      for (const std::string_view zone : absl::StrSplit(zones->view(), "__")) {
         allowed.values.emplace_back(zone);
       }
-      // An absent label splits into one empty zone, and a malformed one is ignored too.
+      // kube-scheduler ignores a malformed label.
       if (std::ranges::none_of(allowed.values, &Symbol::empty)) {
         required.push_back(std::move(allowed));
       }
