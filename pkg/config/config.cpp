@@ -62,6 +62,20 @@ void readSafeguards(const Setting& section, std::vector<Safeguard>& safeguards) 
   section.readKeys(keys);
 }
 
+std::vector<Symbol> deviceResources(const Setting& list) {
+  std::vector<Symbol> resources;
+  for (const Setting& entry : list.list()) {
+    const std::string name = entry.text();
+    if (!name.contains('/') || !isValidLabelKey(name)) {
+      entry.reject(fmt::format("\"{}\" is not an extended resource, such as {}", name, kNvidiaGpu));
+    }
+    if (!std::ranges::contains(resources, Symbol{name})) {
+      resources.emplace_back(name);
+    }
+  }
+  return resources;
+}
+
 WeightedPriority readPriority(const Setting& entry) {
   WeightedPriority priority;
   Keys keys{
@@ -81,7 +95,14 @@ WeightedPriority readPriority(const Setting& entry) {
     entry.readKeys(keys);
     return nodeLabelPriority(labelKey(entry.required("label")), prefer_high);
   };
+  const auto fragmentation = [&] {
+    std::vector<Symbol> resources{kNvidiaGpu};
+    keys.push_back({"resources", [&](const Setting& list) { resources = deviceResources(list); }});
+    entry.readKeys(keys);
+    return fragmentationPriority(std::move(resources));
+  };
   const std::vector<std::pair<std::string_view, std::function<Priority()>>> known{
+      {"Fragmentation", fragmentation},
       {"Drainability", plain(drainabilityPriority)},
       {"MostAllocated", plain(mostAllocatedPriority)},
       {"LeastAllocated", plain(leastAllocatedPriority)},

@@ -75,11 +75,14 @@ Priority mostAllocatedPriority() {
 
 Priority drainabilityPriority() {
   return byFullness([](const Pod& pod, const NodeInfo& node, double fullness) {
-    if (!pod.pinned) {
-      return node.pinned() ? 0.0 : 1.0;
+    if (!node.pinned()) {
+      // The emptiest node has the most room for the pinned pods that will follow.
+      return pod.pinned ? (1 - fullness) / 2 : 1;
     }
-    // The emptiest node has the most room for the pinned pods that will follow.
-    return node.pinned() ? 1.0 : (1 - fullness) / 2;
+    // A node with few pinned pods may soon be free of them, so it gets pinned pods last, and it is
+    // the first to take other pods when they have nowhere else to go.
+    const double nearly_free = 4 / (node.pinnedPods() + 10.0);
+    return pod.pinned ? 1 - nearly_free : nearly_free;
   });
 }
 

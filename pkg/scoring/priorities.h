@@ -5,6 +5,7 @@
 #include <string>
 
 #include "pkg/base/random.h"
+#include "pkg/scoring/devices.h"
 #include "pkg/snapshot/snapshot.h"
 
 namespace ebbway {
@@ -15,6 +16,8 @@ struct ScoringContext {
   const Pod& pod;
   std::span<const NodeInfo* const> nodes;
   Random& random;
+  // One for each node, from a simulation in which pods share GPUs. Otherwise empty.
+  std::span<const FreeDevices* const> free_gpus = {};
 };
 
 // Writes a score from 0 to 1 for each of the context's nodes, which are never none. Higher wins.
@@ -34,7 +37,10 @@ Priority randomPriority();
 Priority nodeLabelPriority(Symbol label, bool prefer_high);
 Priority leastAllocatedPriority();
 Priority mostAllocatedPriority();
-// Pinned pods join pinned nodes, or else open the emptiest. Other pods keep off pinned nodes.
+// Pinned pods join the most pinned node, or else open the emptiest. Others keep off pinned nodes.
 Priority drainabilityPriority();
+// Pods go where they strand the fewest devices of these extended resources, judged by the shapes
+// that are common in the cluster. Nodes with devices that the pod does not need score under half.
+Priority fragmentationPriority(std::vector<Symbol> resources = {kNvidiaGpu});
 
 }  // namespace ebbway

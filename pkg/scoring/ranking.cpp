@@ -9,7 +9,8 @@ namespace ebbway {
 
 ScoringPolicy ScoringPolicy::defaults() {
   return {{allSafeguards().begin(), allSafeguards().end()},
-          {{"Drainability", 10, drainabilityPriority()},
+          {{"Fragmentation", 300, fragmentationPriority()},
+           {"Drainability", 10, drainabilityPriority()},
            {"MostAllocated", 1, mostAllocatedPriority()}}};
 }
 

@@ -21,17 +21,17 @@ int liveOn(const Tally& group, const NodeInfo& node) {
 void penalizeQuorum(const Tally& group, const ScoringContext& context,
                     std::span<uint32_t> penalties) {
   const int64_t third = (group.total.live + 1 + 2) / 3;
-  const auto zone_excess = [&](const NodeInfo* node) {
+  std::vector<uint32_t> in_zone(penalties.size());
+  std::ranges::transform(context.nodes, in_zone.begin(), [&](const NodeInfo* node) {
     return excess(group.live_by_zone.valueOr(node->node().zone, 0), third);
-  };
+  });
   // With fewer than three zones every zone is over, and only the difference matters.
-  const uint32_t unavoidable =
-      zone_excess(*std::ranges::min_element(context.nodes, {}, zone_excess));
+  const uint32_t unavoidable = std::ranges::min(in_zone);
   for (size_t i = 0; i < penalties.size(); ++i) {
-    const uint32_t in_zone = zone_excess(context.nodes[i]);
-    const uint32_t on_node = in_zone == 0 ? 0 : excess(liveOn(group, *context.nodes[i]), third);
-    penalties[i] = std::max(penalties[i], (on_node << kZoneBits) + std::min(in_zone - unavoidable,
-                                                                            (1U << kZoneBits) - 1));
+    // A node cannot be over the limit unless its zone is.
+    const uint32_t on_node = in_zone[i] == 0 ? 0 : excess(liveOn(group, *context.nodes[i]), third);
+    const uint32_t avoidable = std::min(in_zone[i] - unavoidable, (1U << kZoneBits) - 1);
+    penalties[i] = std::max(penalties[i], (on_node << kZoneBits) + avoidable);
   }
 }
 
