@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ebbway::simulator {
+
+// One row under a header. Whatever cannot be used throws an InputError that names the line.
+class CsvRow {
+ public:
+  CsvRow(const std::vector<std::string>& header, const std::vector<std::string>& cells, size_t line)
+      : header_(header), cells_(cells), line_(line) {}
+
+  size_t line() const { return line_; }
+  // Empty if there is no such column.
+  std::string_view text(std::string_view column) const;
+  // A whole number from 0 to `highest`, in a column that must exist.
+  int64_t integer(std::string_view column, int64_t highest) const;
+
+ private:
+  const std::vector<std::string>& header_;
+  const std::vector<std::string>& cells_;
+  size_t line_;
+};
+
+// Visits the rows under the header, which is the first line that names `key_column`. Commas,
+// semicolons or tabs part the cells. Titles above the header, empty rows, space around cells and
+// the case of column names are ignored.
+void readCsv(std::string_view text, std::string_view key_column,
+             const std::function<void(const CsvRow&)>& visit);
+
+}  // namespace ebbway::simulator

@@ -1,0 +1,1 @@
+ebbway_test(placement unit ebbway::scheduler ebbway::simulator)
