@@ -1,0 +1,1 @@
+ebbway_library(planner ebbway::drain ebbway::predicates)

@@ -1,0 +1,153 @@
+#include "pkg/planner/diagnosis.h"
+
+#include <algorithm>
+
+#include "pkg/planner/advice.h"
+
+namespace ebbway::planner {
+namespace {
+
+constexpr size_t kNodesToSample = 50;
+constexpr int kMostNodesToVacate = 20;
+
+// Of several reasons, the one from the nodes that came closest says best what to change.
+int closeness(ReasonCode code) {
+  using enum ReasonCode;
+  const bool never_meant_for_it =
+      code == NodeUnschedulable || code == UntoleratedTaint || code == NodeAffinity;
+  return never_meant_for_it ? 0 : 1;
+}
+
+}  // namespace
+
+struct Diagnosis::Misfits {
+  struct Count {
+    Reason reason;
+    size_t nodes = 0;
+  };
+
+  // Most telling first.
+  std::vector<Count> counts;
+  // Those that removing pods might open.
+  std::vector<NodeId> crowded;
+  bool sampled = false;
+};
+
+Diagnosis::Diagnosis(const Snapshot& snapshot, Simulation& simulation)
+    : snapshot_(snapshot), simulation_(simulation) {}
+
+void Diagnosis::surveyCluster() {
+  lowest_priority_ = kSystemCriticalPriority;
+  snapshot_.forEachNode([&](const NodeInfo& info) {
+    for (const PodPtr& pod : info.pods()) {
+      lowest_priority_ = std::min(*lowest_priority_, pod->priority);
+      any_terminating_ = any_terminating_ || pod->terminating();
+    }
+  });
+}
+
+Diagnosis::Misfits Diagnosis::survey(const Pod& pod) {
+  Misfits misfits;
+  const PodFit fit = simulation_.prepare(pod);
+  size_t checked = 0;
+  for (NodeId id = 0; id < simulation_.nodeCount() && !misfits.sampled; ++id) {
+    const NodeInfo& info = simulation_.node(id);
+    if (simulation_.isDraining(id) || !info.node().ready) {
+      continue;
+    }
+    Fit result;
+    if (simulation_.room(id).open) {
+      result = fit.check(info);
+    } else {
+      result.add(ReasonCode::NodeUnschedulable);
+    }
+    for (const Reason& reason : result.reasons) {
+      const auto same = std::ranges::find(misfits.counts, reason, &Misfits::Count::reason);
+      ++(same != misfits.counts.end() ? *same : misfits.counts.emplace_back(reason)).nodes;
+    }
+    if (result.status == FitStatus::Unschedulable) {
+      misfits.crowded.push_back(id);
+    }
+    --checks_left_;
+    misfits.sampled = ++checked >= kNodesToSample && checks_left_ < 0;
+  }
+  std::ranges::stable_sort(misfits.counts, std::greater{}, [](const Misfits::Count& count) {
+    return std::pair{closeness(count.reason.code), count.nodes};
+  });
+  return misfits;
+}
+
+std::optional<NodeId> Diagnosis::fitsWithout(const Pod& pod, std::span<const NodeId> nodes,
+                                             const std::function<bool(const Pod&)>& leaves) {
+  int attempts = 0;
+  for (const NodeId id : nodes) {
+    std::vector<PodPtr> leaving;
+    std::ranges::copy_if(simulation_.node(id).pods(), std::back_inserter(leaving),
+                         [&](const PodPtr& other) { return leaves(*other); });
+    if (leaving.empty()) {
+      continue;
+    }
+    const Simulation::Trial trial{simulation_};
+    for (const PodPtr& other : leaving) {
+      simulation_.evict(other, id);
+    }
+    if (simulation_.prepare(pod).fits(simulation_.node(id))) {
+      return id;
+    }
+    if (++attempts == kMostNodesToVacate) {
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
+void Diagnosis::explain(const Mover& mover, NodePlan& plan) {
+  if (!lowest_priority_) {
+    surveyCluster();
+  }
+  const Pod& pod = mover.replacement;
+  const Simulation::Trial trial{simulation_};
+  if (mover.evicted_late) {
+    simulation_.evict(mover.pod, mover.from);
+  }
+  const Misfits misfits = survey(pod);
+
+  Blocker blocker{.pod = pod.key,
+                  .reason = BlockReason::NoPlaceToMovePods,
+                  .workload = workloadOf(pod, snapshot_),
+                  .lacks_room = true,
+                  .message = "there is no other Ready node",
+                  .fix = "add a node"};
+  if (!misfits.counts.empty()) {
+    const Reason& main = misfits.counts.front().reason;
+    blocker.constraint = main.name();
+    blocker.lacks_room = isLackOfRoom(main.code);
+    blocker.fix = fixForMisfit(main.code);
+    blocker.message =
+        misfits.sampled ? "it fits on no other node; of the roomiest" : "it fits on no other node";
+    for (const auto& [reason, nodes] : misfits.counts) {
+      blocker.message +=
+          fmt::format("{} {} {}", &reason == &main ? ":" : ",", nodes, reason.text());
+    }
+  }
+  if (any_terminating_) {
+    if (const auto id = fitsWithout(pod, misfits.crowded, &Pod::terminating)) {
+      blocker.clears_by_waiting = true;
+      blocker.fix =
+          fmt::format("wait for the terminating pods on {} to go", simulation_.node(*id).name());
+    }
+  }
+  plan.blockers.push_back(std::move(blocker));
+
+  if (pod.spec->may_preempt && pod.priority > *lowest_priority_) {
+    const auto outranked = [&](const Pod& other) { return other.priority < pod.priority; };
+    if (const auto id = fitsWithout(pod, misfits.crowded, outranked)) {
+      plan.warnings.push_back(
+          {pod.key, WarningReason::WouldPreempt,
+           fmt::format("its replacement would preempt pods of lower priority, such as those on {}",
+                       simulation_.node(*id).name())});
+    }
+  }
+}
+
+}  // namespace ebbway::planner

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "pkg/planner/evacuation.h"
+
+namespace ebbway::planner {
+
+// Says why pods found no place. The arguments must outlive this object.
+class Diagnosis {
+ public:
+  Diagnosis(const Snapshot& snapshot, Simulation& simulation);
+
+  // The simulation holds the rest of the mover's evacuation.
+  void explain(const Mover& mover, NodePlan& plan);
+
+ private:
+  struct Misfits;
+
+  Misfits survey(const Pod& pod);
+  // A node among `nodes` that the pod would fit if the pods that `leaves` picks were gone.
+  std::optional<NodeId> fitsWithout(const Pod& pod, std::span<const NodeId> nodes,
+                                    const std::function<bool(const Pod&)>& leaves);
+  void surveyCluster();
+
+  const Snapshot& snapshot_;
+  Simulation& simulation_;
+  // On a large, full cluster, later pods are explained from a sample of the nodes.
+  Work checks_left_ = 5'000'000;
+  // Known from the first `explain` on.
+  std::optional<int32_t> lowest_priority_;
+  bool any_terminating_ = false;
+};
+
+}  // namespace ebbway::planner

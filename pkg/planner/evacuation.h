@@ -1,0 +1,58 @@
+#pragma once
+
+#include "pkg/planner/placer.h"
+#include "pkg/planner/pod_rules.h"
+
+namespace ebbway::planner {
+
+// The pods of some nodes, and where they went.
+struct Evacuation {
+  // Hardest to place first.
+  std::vector<Mover> movers;
+  Placement placement;
+
+  bool complete() const { return placement.stranded.empty(); }
+};
+
+struct Search {
+  // For the first attempt.
+  Choice choice = Choice::Emptiest;
+  // How much to spend once a few orders have failed.
+  Work effort = 0;
+};
+
+// When pods leave their nodes.
+enum class Departure : uint8_t { AsBudgetsAllow, AllAtOnce, OneByOne };
+
+// Evicts the nodes' pods, except those that are evicted late, and returns the ones that need a
+// place.
+std::vector<Mover> startEvicting(Simulation& simulation, const PodRules& rules,
+                                 std::span<const NodeId> nodes, Departure departure);
+
+// Empties nodes that have been closed, and leaves the best placement found in the simulation.
+Evacuation evacuate(Simulation& simulation, const PodRules& rules, std::span<const NodeId> nodes,
+                    const Search& search);
+
+// Makes the moves again, in the state that they were found in.
+void repeat(Simulation& simulation, const PodRules& rules, std::span<const NodeId> nodes,
+            const Evacuation& evacuation);
+
+// CPU, memory and pod slots. Floating point, because a cluster's sums can overflow.
+struct Capacity {
+  double cpu = 0;
+  double memory = 0;
+  double pods = 0;
+
+  static Capacity takenBy(const Pod& pod);
+  // Nothing if the node is not open.
+  static Capacity freeOn(const Simulation& simulation, NodeId id);
+  static Capacity freeIn(const Simulation& simulation);
+
+  Capacity& operator+=(const Capacity& other);
+  Capacity& operator-=(const Capacity& other);
+  bool covers(const Capacity& other) const {
+    return cpu >= other.cpu && memory >= other.memory && pods >= other.pods;
+  }
+};
+
+}  // namespace ebbway::planner

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pkg/drain/rules.h"
+#include "pkg/predicates/pod_fit.h"
+
+// What the planner is asked, and what it answers.
+namespace ebbway::planner {
+
+enum class RuleSet : uint8_t {
+  // The drainability chain.
+  Autoscaler,
+  // `kubectl drain --ignore-daemonsets` and the Eviction API.
+  Eviction,
+};
+
+struct PlanOptions {
+  RuleSet rules = RuleSet::Eviction;
+  // kubectl's flags, for the eviction rules.
+  bool force = false;
+  bool delete_emptydir_data = false;
+  // The nodes are gone before replacements are placed, so they form no topology domain.
+  bool deleted = false;
+  // Spare nodes to add first.
+  size_t surge = 0;
+  // The most nodes in a wave.
+  std::optional<size_t> max_unavailable;
+  DrainOptions drain;
+  PredicateSet predicates = PredicateSet::all();
+  Time now;
+};
+
+struct Blocker {
+  // Empty when the node itself is the cause.
+  ObjectKey pod;
+  BlockReason reason = BlockReason::None;
+  // Such as "Deployment shop/web".
+  std::string workload;
+  std::vector<ObjectKey> budgets;
+  // The predicate's reason, annotation, volume or rule at fault.
+  std::string constraint;
+  bool clears_by_waiting = false;
+  // The cluster is too full, which is no fault of this pod.
+  bool lacks_room = false;
+  std::string message;
+  std::string fix;
+};
+
+enum class WarningReason : uint8_t {
+  MayReturn,
+  WouldPreempt,
+  Finalizer,
+  NotRecreated,
+  WaitsForBudget,
+  EvictionRefused,
+  Tight,
+};
+
+std::string_view nameOf(WarningReason reason);
+
+struct Warning {
+  ObjectKey pod;
+  WarningReason reason;
+  std::string message;
+};
+
+struct Move {
+  ObjectKey pod;
+  Symbol to;
+  // From 1, among the nodes that are drained together. The predicates passed in this order.
+  size_t step = 0;
+};
+
+struct NodePlan {
+  Symbol name;
+  std::vector<Blocker> blockers;
+  std::vector<Warning> warnings;
+  // Empty unless the node is drainable.
+  std::vector<Move> moves;
+
+  bool drainable() const { return blockers.empty(); }
+};
+
+struct Spare {
+  Symbol name;
+  Symbol copy_of;
+};
+
+struct Shortfall {
+  // Beyond those of `PlanOptions::surge`.
+  std::vector<Spare> spares;
+  // The nodes whose pods would find no place even then.
+  size_t still_stranded = 0;
+};
+
+struct Plan {
+  // In the order asked.
+  std::vector<NodePlan> nodes;
+  // The nodes that are drained together, in order. Only a rolling plan has more than one.
+  std::vector<std::vector<Symbol>> waves;
+  // The moves work, but other choices by kube-scheduler could strand a pod.
+  bool tight = false;
+  std::vector<Spare> spares;
+  // Set when more nodes would help.
+  std::optional<Shortfall> shortfall;
+
+  size_t drainableCount() const;
+  bool allDrainable() const { return drainableCount() == nodes.size(); }
+};
+
+struct PinningWorkload {
+  std::string workload;
+  std::vector<BlockReason> reasons;
+  size_t nodes = 0;
+  // Those of `nodes` on which nothing else is a lasting blocker.
+  size_t only_blocker_on = 0;
+};
+
+// The workloads with blockers that last, by how many nodes they hold, most first.
+std::vector<PinningWorkload> rankPinningWorkloads(const Plan& plan);
+
+}  // namespace ebbway::planner

@@ -1,0 +1,62 @@
+#include "pkg/planner/planner.h"
+
+#include "pkg/planner/spares.h"
+#include "pkg/planner/workspace.h"
+
+namespace ebbway::planner {
+namespace {
+
+Plan drainTogether(const Snapshot& snapshot, std::span<const Symbol> nodes,
+                   const PlanOptions& options, bool rehearse) {
+  Workspace workspace{snapshot, nodes, options, Pace::AtOnce};
+  Simulation& simulation = workspace.simulation();
+  std::vector<NodeId> blocked_by_rules;
+  for (const NodeId id : workspace.nodes()) {
+    simulation.close(id);
+    if (!workspace.planOf(id).drainable()) {
+      blocked_by_rules.push_back(id);
+    }
+  }
+
+  // A node with a stranded pod keeps all its pods, so the others' moves are worked out again.
+  const Search search{Choice::Emptiest, kDrainEffort};
+  Wave wave;
+  for (bool settled = false; !settled;) {
+    const Simulation::Trial trial{simulation};
+    wave = workspace.unblocked();
+    const Evacuation evacuation = evacuate(simulation, workspace.rules(), wave, search);
+    workspace.noteStranded(evacuation);
+    settled = evacuation.complete();
+    if (settled) {
+      workspace.noteMoves(evacuation);
+      // What the blocked nodes would run into next.
+      workspace.noteStranded(evacuate(simulation, workspace.rules(), blocked_by_rules, search));
+    }
+  }
+  if (!wave.empty()) {
+    workspace.noteWaves({&wave, 1}, rehearse);
+  }
+  return std::move(workspace).finish();
+}
+
+}  // namespace
+
+Plan planEach(const Snapshot& snapshot, std::span<const Symbol> nodes, const PlanOptions& options) {
+  Workspace workspace{snapshot, nodes, options, Pace::Alone};
+  for (const NodeId id : workspace.nodes()) {
+    const Evacuation evacuation = workspace.tryAlone(id, Choice::First);
+    if (workspace.planOf(id).drainable()) {
+      workspace.noteMoves(evacuation);
+    }
+  }
+  return std::move(workspace).finish();
+}
+
+Plan planTogether(const Snapshot& snapshot, std::span<const Symbol> nodes,
+                  const PlanOptions& options) {
+  return planWithSpares(snapshot, nodes, options.surge, [&](const Snapshot& with, bool rehearse) {
+    return drainTogether(with, nodes, options, rehearse);
+  });
+}
+
+}  // namespace ebbway::planner

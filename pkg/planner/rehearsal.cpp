@@ -1,0 +1,61 @@
+#include "pkg/planner/rehearsal.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace ebbway::planner {
+namespace {
+
+constexpr size_t kLeastRehearsals = 2;
+constexpr size_t kMostRehearsals = 400;
+constexpr Work kRehearsalEffort = 5'000'000;
+
+std::optional<Risk> rehearseOnce(Simulation& simulation, const PodRules& rules,
+                                 std::span<const std::vector<NodeId>> waves, size_t round) {
+  // The scheduler leans towards empty nodes, but its other scores can send a pod anywhere.
+  const Choice choice = round % 2 == 0 ? Choice::Emptiest : Choice::Any;
+  const Departure departure = round % 4 < 2 ? Departure::AsBudgetsAllow : Departure::OneByOne;
+  Random random{round};
+  const Simulation::Trial trial{simulation};
+  for (const std::vector<NodeId>& wave : waves) {
+    for (const NodeId id : wave) {
+      simulation.close(id);
+    }
+    const std::vector<Mover> movers = startEvicting(simulation, rules, wave, departure);
+    Order order(movers.size());
+    std::ranges::iota(order, 0);
+    if (round == 0) {
+      std::ranges::reverse(order);  // Hardest last is the likeliest to go wrong.
+    } else {
+      std::ranges::shuffle(order, random);
+    }
+    Placer placer{simulation, movers, random()};
+    placer.ignoreLastResort();
+    const Placement placement = placer.placeInOrder(std::move(order), choice);
+    if (!placement.stranded.empty()) {
+      const Mover& stranded = movers[placement.stranded.front()];
+      return Risk{stranded.pod->key, stranded.from};
+    }
+    for (const NodeId id : wave) {
+      simulation.reopen(id);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Risk> findRisk(Simulation& simulation, const PodRules& rules,
+                             std::span<const std::vector<NodeId>> waves) {
+  const Work limit = simulation.work() + kRehearsalEffort;
+  for (size_t round = 0;
+       round < kMostRehearsals && (round < kLeastRehearsals || simulation.work() < limit);
+       ++round) {
+    if (auto risk = rehearseOnce(simulation, rules, waves, round)) {
+      return risk;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace ebbway::planner

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "pkg/planner/evacuation.h"
+
+namespace ebbway::planner {
+
+struct Risk {
+  ObjectKey pod;
+  NodeId from;
+};
+
+// Drains the waves again and again as kube-scheduler might, which takes pods as they come and never
+// looks ahead. Returns the first pod that this strands. Leaves the simulation as it is.
+std::optional<Risk> findRisk(Simulation& simulation, const PodRules& rules,
+                             std::span<const std::vector<NodeId>> waves);
+
+}  // namespace ebbway::planner

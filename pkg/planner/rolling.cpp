@@ -1,0 +1,166 @@
+#include <algorithm>
+
+#include "pkg/planner/planner.h"
+#include "pkg/planner/selection.h"
+#include "pkg/planner/spares.h"
+#include "pkg/planner/workspace.h"
+
+namespace ebbway::planner {
+namespace {
+
+constexpr size_t kMostOrders = 12;
+
+struct Rollout {
+  std::vector<Selection> waves;
+  // Nodes for whose pods no wave had a place.
+  std::vector<NodeId> left;
+
+  auto cost() const { return std::pair{left.size(), waves.size()}; }
+};
+
+void carryOut(Workspace& workspace, const Selection& wave) {
+  repeat(workspace.simulation(), workspace.rules(), wave.nodes, wave.evacuation);
+  for (const NodeId id : wave.nodes) {
+    workspace.simulation().reopen(id);
+    workspace.simulation().setLastResort(id, false);
+  }
+}
+
+// Fills one wave after another, taking nodes in this order. Leaves the simulation as it is.
+Rollout rollOut(Workspace& workspace, std::vector<NodeId> order, const SelectionLimits& limits,
+                bool start_small) {
+  Simulation& simulation = workspace.simulation();
+  const Simulation::Trial trial{simulation};
+  Rollout rollout{.left = std::move(order)};
+  for (const NodeId id : rollout.left) {
+    simulation.setLastResort(id, true);
+  }
+  while (!rollout.left.empty()) {
+    SelectionLimits now = limits;
+    now.most_nodes = start_small && rollout.waves.empty() ? 1 : limits.most_nodes;
+    Selection wave = selectMost(simulation, workspace.rules(), rollout.left, now);
+    if (wave.nodes.empty()) {
+      break;
+    }
+    carryOut(workspace, wave);
+    std::erase_if(rollout.left, [&](NodeId id) { return !simulation.room(id).last_resort; });
+    rollout.waves.push_back(std::move(wave));
+  }
+  return rollout;
+}
+
+// As in colouring a graph, the nodes that exclude most others go first.
+std::vector<NodeId> mostContendedFirst(Workspace& workspace) {
+  Simulation& simulation = workspace.simulation();
+  std::vector<NodeId> order = workspace.unblocked();
+  std::vector<Demand> demands(simulation.nodeCount());
+  absl::flat_hash_map<const PodDisruptionBudget*, int64_t> drawn;
+  for (const NodeId id : order) {
+    demands[id] = Demand::of(simulation, workspace.rules(), id);
+    for (const auto& [budget, count] : demands[id].evictions) {
+      drawn[budget] += count;
+    }
+  }
+  std::vector<int64_t> contention(simulation.nodeCount());
+  for (const NodeId id : order) {
+    for (const auto& [budget, count] : demands[id].evictions) {
+      contention[id] += (drawn[budget] - count) / std::max<int64_t>(1, budget->disruptions_allowed);
+    }
+  }
+  std::ranges::stable_sort(order, {}, [&](NodeId id) {
+    return std::pair{-contention[id], simulation.node(id).utilization()};
+  });
+  // A node that cannot go today may find room on the empty nodes that earlier waves leave.
+  std::ranges::stable_partition(order, [&](NodeId id) {
+    const Simulation::Trial trial{simulation};
+    simulation.close(id);
+    return evacuate(simulation, workspace.rules(), {&id, 1}, {Choice::First}).complete();
+  });
+  return order;
+}
+
+Rollout fewestWaves(Workspace& workspace, const PlanOptions& options) {
+  Simulation& simulation = workspace.simulation();
+  std::vector<NodeId> order = mostContendedFirst(workspace);
+  const size_t count = std::max<size_t>(1, order.size());
+  const SelectionLimits limits{
+      .most_nodes = std::min(count, options.max_unavailable.value_or(count)),
+      .within_budgets = true,
+      .effort = std::min(kDrainEffort, kQuestionEffort / static_cast<Work>(count))};
+  const std::pair<size_t, size_t> ideal{0, (count + limits.most_nodes - 1) / limits.most_nodes};
+
+  const Work limit = simulation.work() + kQuestionEffort;
+  Rollout best = rollOut(workspace, order, limits, false);
+  Random random;
+  for (size_t tried = 1; tried < kMostOrders && best.cost() > ideal && simulation.work() < limit;
+       ++tried) {
+    if (tried % 2 == 0) {
+      std::ranges::shuffle(order, random);
+    } else {
+      // What came last was hardest to fit in.
+      order = best.left;
+      for (size_t i = best.waves.size(); i-- > 0;) {
+        order.append_range(best.waves[i].nodes);
+      }
+    }
+    // The first wave's pods land on nodes still to come and draw on their budgets twice, so a small
+    // one can save a wave later.
+    Rollout rollout = rollOut(workspace, order, limits, tried % 3 == 2);
+    if (rollout.cost() < best.cost()) {
+      best = std::move(rollout);
+    }
+  }
+  return best;
+}
+
+// A node that no wave took gets a last try alone, which either drains it or explains it.
+void finishLeftovers(Workspace& workspace, Rollout& rollout) {
+  // Where the cluster as it is shows the cause, that names pods that are on the node today.
+  std::erase_if(rollout.left,
+                [&](NodeId id) { return !workspace.tryAlone(id, Choice::Emptiest).complete(); });
+  if (rollout.left.empty()) {
+    return;
+  }
+  const Simulation::Trial trial{workspace.simulation()};
+  for (const Selection& wave : rollout.waves) {
+    carryOut(workspace, wave);
+  }
+  for (const NodeId id : rollout.left) {
+    Selection wave{{id}, workspace.tryAlone(id, Choice::Emptiest)};
+    if (wave.evacuation.complete()) {
+      carryOut(workspace, wave);
+      rollout.waves.push_back(std::move(wave));
+    }
+  }
+}
+
+Plan drainInWaves(const Snapshot& snapshot, std::span<const Symbol> nodes,
+                  const PlanOptions& options, bool rehearse) {
+  Workspace workspace{snapshot, nodes, options, Pace::InTurn};
+  for (const NodeId id : workspace.nodes()) {
+    if (!workspace.planOf(id).drainable()) {
+      workspace.tryAlone(id, Choice::First);  // For the rest of its blockers.
+    }
+  }
+  Rollout rollout = fewestWaves(workspace, options);
+  finishLeftovers(workspace, rollout);
+
+  std::vector<Wave> waves;
+  for (const Selection& wave : rollout.waves) {
+    workspace.noteMoves(wave.evacuation);
+    waves.push_back(wave.nodes);
+  }
+  workspace.noteWaves(waves, rehearse);
+  return std::move(workspace).finish();
+}
+
+}  // namespace
+
+Plan planRolling(const Snapshot& snapshot, std::span<const Symbol> nodes,
+                 const PlanOptions& options) {
+  return planWithSpares(snapshot, nodes, options.surge, [&](const Snapshot& with, bool rehearse) {
+    return drainInWaves(with, nodes, options, rehearse);
+  });
+}
+
+}  // namespace ebbway::planner

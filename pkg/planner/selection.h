@@ -1,0 +1,37 @@
+#pragma once
+
+#include <limits>
+
+#include "pkg/planner/evacuation.h"
+
+namespace ebbway::planner {
+
+struct SelectionLimits {
+  size_t most_nodes = std::numeric_limits<size_t>::max();
+  // No two nodes may draw on a budget unless it allows all their evictions at once.
+  bool within_budgets = false;
+  Choice choice = Choice::Emptiest;
+  // For improving on the first set that works.
+  Work effort = 0;
+};
+
+struct Selection {
+  std::vector<NodeId> nodes;
+  Evacuation evacuation;
+};
+
+// As many of the candidates as can be drained together, earlier ones for preference. Leaves the
+// simulation as it is.
+Selection selectMost(Simulation& simulation, const PodRules& rules,
+                     std::span<const NodeId> candidates, const SelectionLimits& limits);
+
+// What draining a node takes from the cluster.
+struct Demand {
+  // Its own free room, and the room that its pods need elsewhere.
+  Capacity capacity;
+  absl::flat_hash_map<const PodDisruptionBudget*, int64_t> evictions;
+
+  static Demand of(const Simulation& simulation, const PodRules& rules, NodeId id);
+};
+
+}  // namespace ebbway::planner

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <vector>
+
+#include "pkg/planner/plan.h"
+
+namespace ebbway::planner {
+
+// Numbers a simulation's nodes from 0, roomiest first.
+using NodeId = size_t;
+
+// Effort spent, in about the cost of checking one pod against one node.
+using Work = int64_t;
+
+// A private fork of a cluster whose edits are cheap to make and to take back.
+//
+// Nodes' totals are always current. The snapshot's indexes, which cost far more to edit, hear of a
+// move only when a predicate that counts the moved pod is about to read them.
+class Simulation {
+ public:
+  // Kept apart from the nodes, so that skipping the full ones reads little memory.
+  struct Room {
+    MilliCpu cpu = 0;
+    Bytes memory = 0;
+    // It may be a destination.
+    bool open = false;
+    // It may be drained later, so a pod that goes there could have to move twice.
+    bool last_resort = false;
+
+    bool holds(const Resources& wanted) const {
+      return open && wanted.cpu <= cpu && wanted.memory <= memory;
+    }
+  };
+
+  // Takes back the edits made during its life, unless it is kept. Trials nest.
+  class Trial {
+   public:
+    explicit Trial(Simulation& simulation)
+        : simulation_(&simulation), start_(simulation.log_.size()) {}
+    Trial(const Trial&) = delete;
+    Trial& operator=(const Trial&) = delete;
+    ~Trial() {
+      if (simulation_) {
+        simulation_->undoUntil(start_);
+      }
+    }
+
+    void keep() { simulation_ = nullptr; }
+
+   private:
+    Simulation* simulation_;
+    size_t start_;
+  };
+
+  // `options` must outlive this object.
+  Simulation(Snapshot snapshot, const PlanOptions& options);
+
+  size_t nodeCount() const { return nodes_.size(); }
+  NodeId idOf(const Symbol& name) const { return ids_.at(name); }
+  const NodeInfo& node(NodeId id) const { return nodes_[id]; }
+  const Room& room(NodeId id) const { return rooms_[id]; }
+  // An amount as a share of the largest node, by whichever of CPU and memory it has more of.
+  double sizeOf(MilliCpu cpu, Bytes memory) const;
+  bool isDraining(NodeId id) const { return draining_[id]; }
+
+  // Cordons the node, or removes it under `PlanOptions::deleted`.
+  void close(NodeId id);
+  void reopen(NodeId id);
+  void evict(PodPtr pod, NodeId from);
+  // The pod becomes Ready there.
+  void place(const Pod& pod, NodeId to);
+  // Not taken back by a Trial.
+  void setLastResort(NodeId id, bool last_resort) { rooms_[id].last_resort = last_resort; }
+
+  // For checks against `node()`, until the next edit or call.
+  PodFit prepare(const Pod& pod);
+
+  Work work() const { return work_; }
+  void spend(Work work) { work_ += work; }
+
+ private:
+  struct Edit {
+    enum class Type : uint8_t { Evict, Place, SetNode };
+
+    Type type;
+    NodeId node;
+    PodPtr pod;
+    NodePtr node_before;
+    bool was_draining = false;
+    // The snapshot has it.
+    bool indexed = false;
+  };
+
+  void setNode(NodeId id, NodePtr node, bool draining);
+  void editNode(NodeId id, NodePtr node, bool draining);
+  void refreshRoom(NodeId id);
+  void index(Edit& edit);
+  void undoUntil(size_t size);
+
+  Snapshot snapshot_;
+  const PlanOptions& options_;
+  std::vector<NodeInfo> nodes_;
+  std::vector<Room> rooms_;
+  std::vector<bool> draining_;
+  absl::flat_hash_map<Symbol, NodeId> ids_;
+  MilliCpu largest_cpu_ = 1;
+  Bytes largest_memory_ = 1;
+  std::vector<Edit> log_;
+  // All edits before this one are indexed.
+  size_t first_unindexed_ = 0;
+  Work work_ = 0;
+};
+
+// The node as it is when it takes pods: with no cordon and no drain's taint.
+Node uncordoned(Node node);
+
+}  // namespace ebbway::planner

@@ -1,0 +1,137 @@
+#include "pkg/planner/spares.h"
+
+#include <algorithm>
+
+#include "pkg/api/well_known.h"
+#include "pkg/planner/simulation.h"
+
+namespace ebbway::planner {
+namespace {
+
+struct Stranded {
+  std::vector<Symbol> nodes;
+  size_t pods = 0;
+
+  explicit Stranded(const Plan& plan) {
+    for (const NodePlan& node : plan.nodes) {
+      const auto here =
+          std::ranges::count(node.blockers, BlockReason::NoPlaceToMovePods, &Blocker::reason);
+      pods += here;
+      if (here > 0) {
+        nodes.push_back(node.name);
+      }
+    }
+  }
+};
+
+// One node of each shape and zone, largest first.
+std::vector<const NodeInfo*> modelsAmong(const Snapshot& snapshot, std::span<const Symbol> names) {
+  std::vector<const NodeInfo*> models;
+  for (const Symbol& name : names) {
+    const NodeInfo* info = snapshot.node(name);
+    const Node& node = info->node();
+    // Machines of one type differ a little in memory, so it is left out.
+    const auto alike = [&](const NodeInfo* model) {
+      const Node& other = model->node();
+      return other.zone == node.zone && other.allocatable.cpu == node.allocatable.cpu &&
+             std::ranges::equal(uncordoned(other).taints, uncordoned(node).taints, {}, &Taint::key,
+                                &Taint::key);
+    };
+    if (std::ranges::none_of(models, alike)) {
+      models.push_back(info);
+    }
+  }
+  std::ranges::stable_sort(models, std::greater{},
+                           [](const NodeInfo* model) { return model->node().allocatable.cpu; });
+  return models;
+}
+
+void addCopy(Snapshot& snapshot, const NodeInfo& model, const Symbol& name) {
+  auto node = std::make_shared<Node>(uncordoned(model.node()));
+  node->key.name = name;
+  node->labels = node->labels.with(keys::kHostname, name);
+  node->ready = true;
+  node->drain_at.reset();
+  snapshot.put(std::move(node));
+  if (const auto* drivers = snapshot.find<CsiNode>({{}, model.name()})) {
+    auto copy = std::make_shared<CsiNode>(*drivers);
+    copy->key.name = name;
+    snapshot.put(std::move(copy));
+  }
+  for (const PodPtr& pod : model.pods()) {
+    if ((isDaemonSetPod(*pod) || pod->isMirror()) && !pod->terminating()) {
+      Pod copy = *pod;
+      copy.key.name = fmt::format("{}-{}", pod->key.name, name);
+      snapshot.put(boundTo(std::move(copy), name));
+    }
+  }
+}
+
+Plan planWithCopies(Snapshot snapshot, std::span<const NodeInfo* const> models, size_t count,
+                    const MakePlan& make_plan, bool rehearse) {
+  std::vector<Spare> spares;
+  for (size_t number = 1; spares.size() < count; ++number) {
+    const Symbol name = fmt::format("surge-{}", number);
+    if (!snapshot.node(name)) {
+      const NodeInfo& model = *models[spares.size() % models.size()];
+      addCopy(snapshot, model, name);
+      spares.push_back({name, model.name()});
+    }
+  }
+  Plan plan = make_plan(snapshot, rehearse);
+  plan.spares = std::move(spares);
+  return plan;
+}
+
+// Doubles the spares while that helps, then halves back to the fewest that do as well.
+std::optional<Shortfall> findShortfall(const Plan& plan, size_t first_guess,
+                                       const std::function<Plan(size_t more)>& plan_with) {
+  std::optional<Plan> best;
+  size_t too_few = 0;
+  size_t enough = 0;
+  size_t stranded = Stranded{plan}.pods;
+  for (size_t more = first_guess; stranded > 0; more *= 2) {
+    Plan tried = plan_with(more);
+    if (Stranded{tried}.pods >= stranded) {
+      break;
+    }
+    stranded = Stranded{tried}.pods;
+    best = std::move(tried);
+    too_few = std::exchange(enough, more);
+  }
+  if (!best) {
+    return std::nullopt;
+  }
+  while (enough - too_few > 1) {
+    const size_t middle = (too_few + enough) / 2;
+    if (Plan tried = plan_with(middle); Stranded{tried}.pods <= stranded) {
+      best = std::move(tried);
+      enough = middle;
+    } else {
+      too_few = middle;
+    }
+  }
+  const auto added = std::span{best->spares}.last(enough);
+  return Shortfall{{added.begin(), added.end()}, Stranded{*best}.nodes.size()};
+}
+
+}  // namespace
+
+Plan planWithSpares(const Snapshot& snapshot, std::span<const Symbol> nodes, size_t surge,
+                    const MakePlan& make_plan) {
+  Plan plan = make_plan(snapshot, surge == 0);
+  const Stranded without{plan};
+  if (nodes.empty() || (surge == 0 && without.pods == 0)) {
+    return plan;
+  }
+  const auto models = modelsAmong(snapshot, without.pods > 0 ? without.nodes : nodes);
+  if (surge > 0) {
+    plan = planWithCopies(snapshot, models, surge, make_plan, true);
+  }
+  plan.shortfall = findShortfall(plan, models.size(), [&](size_t more) {
+    return planWithCopies(snapshot, models, surge + more, make_plan, false);
+  });
+  return plan;
+}
+
+}  // namespace ebbway::planner

@@ -1,0 +1,105 @@
+#include "pkg/planner/workspace.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "pkg/base/text.h"
+#include "pkg/planner/rehearsal.h"
+
+namespace ebbway::planner {
+
+Workspace::Workspace(const Snapshot& snapshot, std::span<const Symbol> nodes,
+                     const PlanOptions& options, Pace pace, bool for_good)
+    : rules_(snapshot, options),
+      simulation_(snapshot, options),
+      diagnosis_(snapshot, simulation_),
+      plan_{rules_.judge(nodes, pace, for_good)},
+      positions_(simulation_.nodeCount()) {
+  for (const Symbol& name : nodes) {
+    positions_[simulation_.idOf(name)] = nodes_.size();
+    nodes_.push_back(simulation_.idOf(name));
+  }
+}
+
+std::vector<NodeId> Workspace::unblocked() const {
+  std::vector<NodeId> ids;
+  std::ranges::copy_if(nodes_, std::back_inserter(ids),
+                       [&](NodeId id) { return plan_.nodes[positions_[id]].drainable(); });
+  return ids;
+}
+
+Evacuation Workspace::tryAlone(NodeId id, Choice choice) {
+  const Simulation::Trial trial{simulation_};
+  simulation_.close(id);
+  const Work effort = std::min(kDrainEffort, kQuestionEffort / std::ssize(nodes_));
+  Evacuation evacuation = evacuate(simulation_, rules_, {&id, 1}, {choice, effort});
+  noteStranded(evacuation);
+  return evacuation;
+}
+
+void Workspace::noteStranded(const Evacuation& evacuation) {
+  absl::flat_hash_map<const PodDisruptionBudget*, int64_t> pending;
+  for (const size_t index : evacuation.placement.stranded) {
+    const Mover& mover = evacuation.movers[index];
+    NodePlan& plan = planOf(mover.from);
+    diagnosis_.explain(mover, plan);
+    // Replacements that stay Pending keep the budget spent, so the rest are never evicted.
+    const PodDisruptionBudget* budget = mover.queue;
+    if (budget != nullptr && budget->disruptions_allowed > 0 &&
+        ++pending[budget] > budget->disruptions_allowed) {
+      Blocker held = plan.blockers.back();
+      held.reason = BlockReason::NotEnoughPdb;
+      held.budgets = {budget->key};
+      held.message =
+          fmt::format("PodDisruptionBudget {} would be used up by a replacement that stays Pending",
+                      budget->key);
+      plan.blockers.push_back(std::move(held));
+    }
+  }
+}
+
+void Workspace::noteMoves(const Evacuation& evacuation) {
+  absl::flat_hash_set<const PodDisruptionBudget*> mentioned;
+  size_t number = 0;
+  for (const Placement::Step& step : evacuation.placement.steps) {
+    const Mover& mover = evacuation.movers[step.mover];
+    NodePlan& plan = planOf(mover.from);
+    plan.moves.push_back({mover.pod->key, simulation_.node(step.to).name(), ++number});
+    if (mover.queue != nullptr && mentioned.insert(mover.queue).second) {
+      plan.warnings.push_back(
+          {mover.pod->key, WarningReason::WaitsForBudget,
+           fmt::format("PodDisruptionBudget {} lets {} go at a time, so the drain waits for "
+                       "replacements to become Ready",
+                       mover.queue->key,
+                       countOf(std::max<int64_t>(1, mover.queue->disruptions_allowed), "pod"))});
+    }
+  }
+}
+
+void Workspace::noteWaves(std::span<const Wave> waves, bool rehearse) {
+  for (const Wave& wave : waves) {
+    std::vector<Symbol>& names = plan_.waves.emplace_back();
+    for (const NodeId id : wave) {
+      names.push_back(simulation_.node(id).name());
+    }
+    std::ranges::sort(names);
+  }
+  if (const auto risk = rehearse ? findRisk(simulation_, rules_, waves) : std::nullopt) {
+    plan_.tight = true;
+    planOf(risk->from)
+        .warnings.push_back(
+            {risk->pod, WarningReason::Tight,
+             "it can be left Pending if kube-scheduler picks other nodes than these moves do"});
+  }
+}
+
+Plan Workspace::finish() && {
+  for (NodePlan& node : plan_.nodes) {
+    std::ranges::stable_sort(node.blockers, {}, &Blocker::pod);
+    std::ranges::stable_sort(node.warnings, {}, &Warning::pod);
+  }
+  return std::move(plan_);
+}
+
+}  // namespace ebbway::planner

@@ -1,0 +1,1 @@
+ebbway_test(planner unit ebbway::planner ebbway::decode)

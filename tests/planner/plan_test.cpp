@@ -1,0 +1,170 @@
+#include "tests/planner/planning.h"
+
+namespace ebbway::planner {
+namespace {
+
+using testing::Contains;
+using testing::Each;
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::SizeIs;
+
+// n1, n2 and so on, each with one replica of "web".
+Objects evenCluster(int nodes, std::string_view cpu) {
+  Objects objects;
+  for (int i = 1; i <= nodes; ++i) {
+    const std::string name = fmt::format("n{}", i);
+    objects.push_back(node(name));
+    objects.push_back(podOn(name, fmt::format("web-{}", i), cpu));
+  }
+  return objects;
+}
+
+Plan planAll(decltype(planRolling) plan_with, Objects objects, const Objects& more = {},
+             const PlanOptions& options = kEviction) {
+  objects.append_range(more);
+  const Snapshot cluster = clusterOf(objects);
+  return plan_with(cluster, namesIn(cluster), options);
+}
+
+TEST(Together, NodesShareTheRoomThatEachHasAlone) {
+  const Snapshot cluster = clusterOf(evenCluster(3, "2"));
+  const Names two{"n1", "n2"};
+  EXPECT_TRUE(planEach(cluster, two, kEviction).allDrainable());
+  const Plan plan = planTogether(cluster, two, kEviction);
+  EXPECT_THAT(movesOf(plan.nodes[0]), ElementsAre("web-1 n3"));
+  EXPECT_THAT(blockersOf(plan.nodes[1]), ElementsAre("web-2 NoPlaceToMovePods"));
+}
+
+TEST(Together, ABlockedNodeTakesNoRoomFromTheOthers) {
+  Objects objects = evenCluster(3, "2");
+  objects.push_back(PodBuilder{"bare"}.onNode("n1").running());
+  const Plan plan = planTogether(clusterOf(objects), Names{"n1", "n2"}, kEviction);
+  EXPECT_THAT(blockersOf(plan.nodes[0]),
+              ElementsAre("bare NotReplicated", "web-1 NoPlaceToMovePods"));
+  EXPECT_THAT(movesOf(plan.nodes[1]), ElementsAre("web-2 n3"));
+}
+
+TEST(Together, OnlyTheAutoscalerChargesBudgetsAcrossNodes) {
+  Objects objects = evenCluster(3, "1");
+  objects.push_back(budgetOf("web", 1));
+  const Snapshot cluster = clusterOf(objects);
+  EXPECT_TRUE(planTogether(cluster, Names{"n1", "n2"}, kEviction).allDrainable());
+  EXPECT_THAT(blockersOf(planTogether(cluster, Names{"n1", "n2"}, kAutoscaler).nodes[1]),
+              ElementsAre("web-2 NotEnoughPdb (waits)"));
+}
+
+TEST(Together, FindsAPackingThatLargestFirstMisses) {
+  Objects objects{node("n1", "20"), node("n2", "10"), node("n3", "10")};
+  for (const auto* const pod : {"a-5", "b-4", "c-4", "d-3", "e-2", "f-2"}) {
+    objects.push_back(podOn("n1", pod, std::string_view{pod}.substr(2)));
+  }
+  const Plan plan = planTogether(clusterOf(objects), Names{"n1"}, kEviction);
+  EXPECT_THAT(plan.nodes[0].moves, SizeIs(6));
+  EXPECT_TRUE(plan.tight);
+}
+
+TEST(Together, IsTightOnlyIfAnotherChoiceStrandsAPod) {
+  const auto plan_with = [](std::string_view n2_cpu) {
+    return planTogether(clusterOf({node("n1"), node("n2", n2_cpu), node("n3", "1"),
+                                   podOn("n1", "big", "3"), podOn("n1", "small", "1")}),
+                        Names{"n1"}, kEviction);
+  };
+  EXPECT_FALSE(plan_with("4").tight);
+  const Plan tight = plan_with("3");
+  EXPECT_TRUE(tight.allDrainable() && tight.tight);
+  EXPECT_THAT(warningsOf(tight.nodes[0]), ElementsAre("big Tight"));
+}
+
+TEST(Together, SaysHowManyMoreNodesWouldDo) {
+  const Snapshot cluster = clusterOf(evenCluster(7, "2"));
+  const Names nodes{"n1", "n2", "n3", "n4", "n5", "n6"};
+  const Plan plan = planTogether(cluster, nodes, kEviction);
+  ASSERT_TRUE(plan.shortfall);
+  EXPECT_THAT(plan.shortfall->spares, SizeIs(3));
+  EXPECT_EQ(plan.shortfall->still_stranded, 0U);
+
+  const Plan two = planTogether(cluster, nodes, {.surge = 2});
+  ASSERT_TRUE(two.shortfall);
+  EXPECT_THAT(two.shortfall->spares, SizeIs(1));
+  EXPECT_TRUE(planTogether(cluster, nodes, {.surge = 3}).allDrainable());
+}
+
+TEST(Together, PromisesNoNodesWhereTheyWouldNotHelp) {
+  const Snapshot cluster = clusterOf(
+      {node("n1"), node("n2"), podOn("n1", "web-1").nodeSelector("kubernetes.io/hostname", "n1")});
+  const Plan plan = planTogether(cluster, Names{"n1"}, kEviction);
+  EXPECT_FALSE(plan.allDrainable());
+  EXPECT_FALSE(plan.shortfall);
+}
+
+TEST(Surge, SparesRunTheirModelsDaemonSetPods) {
+  const Snapshot cluster = clusterOf(
+      {node("n1"), node("n2"), podOn("n1", "web-1", "2"), podOn("n2", "web-2", "2"),
+       WorkloadBuilder{"DaemonSet", "agent", 1},
+       PodBuilder{"agent-1"}.onNode("n1").cpu("1").ownedBy("DaemonSet", "agent").running()});
+  EXPECT_EQ(planTogether(cluster, Names{"n1", "n2"}, {.surge = 1}).drainableCount(), 1U);
+  EXPECT_EQ(planTogether(cluster, Names{"n1", "n2"}, {.surge = 2}).drainableCount(), 2U);
+}
+
+TEST(Rolling, WavesAreAsLargeAsCapacityAllows) {
+  const Plan plan = planAll(planRolling, evenCluster(6, "2"));
+  EXPECT_TRUE(plan.allDrainable());
+  EXPECT_THAT(plan.waves, ElementsAre(SizeIs(3), SizeIs(3)));
+}
+
+TEST(Rolling, WavesKeepWithinBudgetsAndTheCap) {
+  const auto waves = [](const Objects& more, const PlanOptions& options) {
+    return planAll(planRolling, evenCluster(6, "100m"), more, options).waves;
+  };
+  EXPECT_THAT(waves({}, {.max_unavailable = 2}), ElementsAre(SizeIs(2), SizeIs(2), SizeIs(2)));
+  EXPECT_THAT(waves({budgetOf("web", 1)}, kEviction), testing::AllOf(SizeIs(6), Each(SizeIs(1))));
+  // The first wave's pods land on nodes still to come, and count again there.
+  EXPECT_THAT(waves({budgetOf("web", 3)}, kEviction), SizeIs(3));
+}
+
+TEST(Rolling, ABlockedNodeHoldsUpNoOther) {
+  const Plan plan = planAll(planRolling, evenCluster(4, "1"),
+                            {PodBuilder{"bare"}.onNode("n1").running(),
+                             podOn("n2", "db", "0").nodeSelector("kubernetes.io/hostname", "n2")});
+  EXPECT_THAT(blockersOf(plan.nodes[0]), ElementsAre("bare NotReplicated"));
+  EXPECT_THAT(blockersOf(plan.nodes[1]), ElementsAre("db NoPlaceToMovePods"));
+  EXPECT_THAT(plan.waves, ElementsAre(ElementsAre("n3", "n4")));
+}
+
+TEST(Rolling, ALargePodWaitsForANodeToComeBackEmpty) {
+  const Plan plan = planAll(planRolling, evenCluster(3, "1"), {podOn("n1", "web-1", "4")});
+  EXPECT_TRUE(plan.allDrainable());
+  EXPECT_THAT(plan.waves.back(), Contains("n1"));
+}
+
+TEST(Rolling, AFullClusterNeedsOneSpare) {
+  const Plan full = planAll(planRolling, evenCluster(3, "4"));
+  EXPECT_THAT(full.waves, IsEmpty());
+  ASSERT_TRUE(full.shortfall);
+  EXPECT_THAT(full.shortfall->spares, SizeIs(1));
+
+  const Plan surged = planAll(planRolling, evenCluster(3, "4"), {}, {.surge = 1});
+  EXPECT_THAT(surged.waves, SizeIs(3));
+  EXPECT_THAT(movesOf(surged.nodes[0]), ElementsAre("web-1 surge-1"));
+}
+
+TEST(Shrink, HonoursScaleDownDisabledUnderEitherRules) {
+  for (const PlanOptions& options : {kEviction, kAutoscaler}) {
+    const Plan plan = planAll(
+        planShrink, evenCluster(4, "1"),
+        {node("n1").annotation("cluster-autoscaler.kubernetes.io/scale-down-disabled", "true"),
+         budgetOf("web", 1)},
+        options);
+    EXPECT_THAT(plan.waves, ElementsAre(ElementsAre("n2", "n3", "n4")));
+    EXPECT_THAT(blockersOf(plan.nodes[0]), ElementsAre(" ScaleDownDisabledAnnotation"));
+  }
+}
+
+TEST(Shrink, KeepsTheNodesThatTheRestNeed) {
+  const Plan plan = planAll(planShrink, evenCluster(200, "1500m"));
+  EXPECT_EQ(plan.drainableCount(), 100U);
+}
+
+}  // namespace
+}  // namespace ebbway::planner

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "pkg/planner/planner.h"
+#include "tests/fixtures/cluster.h"
+
+// What the planner's tests share.
+namespace ebbway::planner {
+
+using Objects = std::vector<std::string>;
+using Names = std::vector<Symbol>;
+using Texts = std::vector<std::string>;
+
+inline const PlanOptions kEviction{.now = kNow};
+inline const PlanOptions kAutoscaler{.rules = RuleSet::Autoscaler, .now = kNow};
+
+inline NodeBuilder node(std::string_view name, std::string_view cpu = "4") {
+  return NodeBuilder{name}.cpu(cpu);
+}
+
+// "web-1" is a replica of "web".
+inline PodBuilder podOn(std::string_view node, std::string_view name, std::string_view cpu = "1") {
+  return replica(name, name.substr(0, name.find('-'))).onNode(node).cpu(cpu);
+}
+
+inline BudgetBuilder budgetOf(std::string_view app, int allowed) {
+  return BudgetBuilder{app}.selects("app", app).maxUnavailable(1).allows(allowed);
+}
+
+inline PodBuilder withTerm(PodBuilder pod, std::string_view kind, std::string_view app) {
+  return pod.add({"spec", "affinity", kind, "requiredDuringSchedulingIgnoredDuringExecution"},
+                 fmt::format(R"({{"labelSelector":{{"matchLabels":{{"app":"{}"}}}},)"
+                             R"("topologyKey":"kubernetes.io/hostname"}})",
+                             app));
+}
+
+// Adds the ReplicaSets that pods name and `objects` lack.
+inline Snapshot clusterOf(const Objects& objects) {
+  const Snapshot given = snapshotOf(objects);
+  Snapshot whole = given;
+  given.forEach<Pod>([&](const Pod& pod) {
+    if (pod.ownedBy(Kind::ReplicaSet) && !given.controllerOf(pod)) {
+      whole.put(objectOf(WorkloadBuilder{"ReplicaSet", pod.controller->name.view(), 3}));
+    }
+  });
+  return whole;
+}
+
+// "pod Reason", and " (waits)" if waiting can clear it.
+inline Texts blockersOf(const NodePlan& plan) {
+  Texts texts;
+  for (const Blocker& blocker : plan.blockers) {
+    texts.push_back(fmt::format("{} {}{}", blocker.pod.name, nameOf(blocker.reason),
+                                blocker.clears_by_waiting ? " (waits)" : ""));
+  }
+  return texts;
+}
+
+inline Texts warningsOf(const NodePlan& plan) {
+  Texts texts;
+  for (const Warning& warning : plan.warnings) {
+    texts.push_back(fmt::format("{} {}", warning.pod.name, nameOf(warning.reason)));
+  }
+  return texts;
+}
+
+inline Texts movesOf(const NodePlan& plan) {
+  Texts texts;
+  for (const Move& move : plan.moves) {
+    texts.push_back(fmt::format("{} {}", move.pod.name, move.to));
+  }
+  return texts;
+}
+
+inline Names namesIn(const Snapshot& snapshot) {
+  Names names;
+  for (const NodeInfo* info : snapshot.nodes()) {
+    names.push_back(info->name());
+  }
+  return names;
+}
+
+}  // namespace ebbway::planner
