@@ -60,8 +60,7 @@ std::vector<PodClaim> usableClaims(FitContext& context) {
     } else if (ephemeral && found.exists && found.claim->controller_uid != context.pod.uid) {
       everywhere.add(ReasonCode::ClaimNotOwned, "PVC " + found.key.str(), context.pod.key.str());
     } else if (context.canRead(found.claim->bound() ? Kind::PersistentVolume
-                                                    : Kind::StorageClass) &&
-               !std::ranges::contains(usable, found.key, &PodClaim::key)) {
+                                                    : Kind::StorageClass)) {
       usable.push_back(std::move(found));
     }
   }

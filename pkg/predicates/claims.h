@@ -19,7 +19,8 @@ struct PodClaim {
 // Looks up the claim behind a volume of any pod.
 PodClaim findClaim(const Snapshot& snapshot, const Pod& pod, const Volume& volume);
 
-// The usable claims of the pod being placed, each once. Others are reported in `everywhere`.
+// The usable claims of the pod being placed. Others are reported in `everywhere`. A claim that is
+// mounted twice comes twice, and kube-scheduler does look for two free volumes.
 std::vector<PodClaim> usableClaims(FitContext& context);
 
 }  // namespace ebbway::predicates

@@ -1,6 +1,27 @@
+#include <algorithm>
+
 #include "pkg/predicates/checks.h"
+#include "pkg/predicates/topology.h"
 
 namespace ebbway::predicates {
+namespace {
+
+// To kube-scheduler an empty spread selector counts no placed pod, yet it counts every nominee.
+bool breaksEmptySpread(const Pod& pod, const Node& node, int64_t nominees_in_namespace,
+                       const Snapshot& snapshot) {
+  const auto& constraints = pod.rules().hard_spread;
+  return std::ranges::any_of(constraints, [&](const SpreadConstraint& constraint) {
+    if (!constraint.selector.matchesEverything() || nominees_in_namespace < constraint.max_skew ||
+        !joinsSpread(node, pod, constraint, constraints)) {
+      return false;
+    }
+    DomainCounts counts{constraint.topology_key};
+    counts.add(node, nominees_in_namespace);
+    return emptiestDomain(snapshot, pod, constraint, counts) == 0;
+  });
+}
+
+}  // namespace
 
 // The pod must also fit beside the pods of equal or higher priority that preemption has promised
 // the node to. Few nodes have any, so this is the one per-node step that may allocate.
@@ -30,14 +51,20 @@ NodeCheck nominatedPods(FitContext& context) {
         crowded.erase(Kind::Pod, placed->key);
       }
     }
+    int64_t in_namespace = 0;
     nominees->forEach([&](const ObjectKey& key, const PodPtr& nominee) {
       if (goes_first(key, nominee)) {
         crowded.put(boundTo(*nominee, info.name()));
+        in_namespace += key.ns == pod.key.ns ? 1 : 0;
       }
     });
     if (Fit beside = PodFit{crowded, pod, others}.check(*crowded.node(info.name()));
         !beside.fits()) {
       fit = std::move(beside);
+    }
+    if (!fit.rejected() && others.has("PodTopologySpread") &&
+        breaksEmptySpread(pod, info.node(), in_namespace, snapshot)) {
+      fit.add(ReasonCode::TopologySpread);
     }
   };
 }

@@ -99,4 +99,21 @@ DomainCounts countSpread(const Snapshot& snapshot, const Pod& pod,
   return counts;
 }
 
+int64_t emptiestDomain(const Snapshot& snapshot, const Pod& pod, const SpreadConstraint& constraint,
+                       const DomainCounts& counts) {
+  if (counts.pods.empty() || std::ssize(counts.pods) < constraint.min_domains) {
+    return 0;
+  }
+  const auto joins = [&](const Symbol& name, std::monostate /*unused*/) {
+    return joinsSpread(snapshot.node(name)->node(), pod, constraint, pod.rules().hard_spread);
+  };
+  const bool one_is_empty = snapshot.domains(constraint.topology_key)
+                                ->anyOf([&](const Symbol& domain, const CowSet<Symbol>& nodes) {
+                                  return !counts.pods.contains(domain) && nodes.anyOf(joins);
+                                });
+  return one_is_empty ? 0 : std::ranges::min_element(counts.pods, {}, [](const auto& entry) {
+                              return entry.second;
+                            })->second;
+}
+
 }  // namespace ebbway

@@ -39,4 +39,8 @@ bool joinsSpread(const Node& node, const Pod& pod, const SpreadConstraint& const
 DomainCounts countSpread(const Snapshot& snapshot, const Pod& pod,
                          const SpreadConstraint& constraint, std::span<const SpreadConstraint> all);
 
+// The count that a hard constraint measures skew from.
+int64_t emptiestDomain(const Snapshot& snapshot, const Pod& pod, const SpreadConstraint& constraint,
+                       const DomainCounts& counts);
+
 }  // namespace ebbway

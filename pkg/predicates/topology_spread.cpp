@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "pkg/predicates/checks.h"
 #include "pkg/predicates/topology.h"
 
@@ -11,24 +9,6 @@ struct SpreadLimit {
   // The most pods that a domain may already hold.
   int64_t most;
 };
-
-int64_t emptiestDomain(const FitContext& context, const SpreadConstraint& constraint,
-                       const DomainCounts& counts) {
-  if (counts.pods.empty() || std::ssize(counts.pods) < constraint.min_domains) {
-    return 0;
-  }
-  const auto joins = [&](const Symbol& name, std::monostate /*unused*/) {
-    return joinsSpread(context.snapshot.node(name)->node(), context.pod, constraint,
-                       context.pod.rules().hard_spread);
-  };
-  const bool one_is_empty = context.snapshot.domains(constraint.topology_key)
-                                ->anyOf([&](const Symbol& domain, const CowSet<Symbol>& nodes) {
-                                  return !counts.pods.contains(domain) && nodes.anyOf(joins);
-                                });
-  return one_is_empty ? 0 : std::ranges::min_element(counts.pods, {}, [](const auto& entry) {
-                              return entry.second;
-                            })->second;
-}
 
 }  // namespace
 
@@ -42,7 +22,8 @@ NodeCheck podTopologySpread(FitContext& context) {
   for (const SpreadConstraint& constraint : constraints) {
     DomainCounts counts = countSpread(context.snapshot, context.pod, constraint, constraints);
     const int64_t self = constraint.selector.matches(context.pod.labels) ? 1 : 0;
-    const int64_t most = emptiestDomain(context, constraint, counts) + constraint.max_skew - self;
+    const int64_t most = emptiestDomain(context.snapshot, context.pod, constraint, counts) +
+                         constraint.max_skew - self;
     limits.push_back({std::move(counts), most});
   }
   return [limits = std::move(limits)](const NodeInfo& info, Fit& fit) {

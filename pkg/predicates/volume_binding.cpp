@@ -10,7 +10,9 @@ namespace {
 // A WaitForFirstConsumer claim, with all that does not depend on the node worked out.
 struct DelayedClaim {
   PodClaim found;
-  // The volumes that it could bind, smallest first.
+  // A volume that names this claim, which will then take no other.
+  const PersistentVolume* reserved = nullptr;
+  // The free volumes that it could bind, smallest first.
   std::vector<const PersistentVolume*> candidates;
   // Where a new volume would fit. Absent when the driver reports no capacity.
   std::optional<std::vector<const LabelSelector*>> roomy_topologies;
@@ -33,11 +35,9 @@ struct BoundVolume {
   }
 };
 
-std::vector<const PersistentVolume*> candidateVolumes(const Snapshot& snapshot,
-                                                      const PodClaim& found) {
+void findVolumes(const Snapshot& snapshot, DelayedClaim& delayed) {
+  const PodClaim& found = delayed.found;
   const PersistentVolumeClaim& claim = *found.claim;
-  std::vector<const PersistentVolume*> candidates;
-  const PersistentVolume* reserved = nullptr;
   snapshot.forEach<PersistentVolume>([&](const PersistentVolume& volume) {
     const VolumeTraits& offers = volume.offers;
     if (offers.storage_class != found.storage_class->key.name || offers.size < claim.wants.size ||
@@ -48,21 +48,17 @@ std::vector<const PersistentVolume*> candidateVolumes(const Snapshot& snapshot,
     if (volume.claim) {
       if (*volume.claim == found.key &&
           (volume.claim_uid.empty() || volume.claim_uid == claim.uid)) {
-        reserved = &volume;
+        delayed.reserved = &volume;
       }
     } else if (volume.available && claim.selector.matches(volume.labels) &&
                std::ranges::all_of(claim.wants.access_modes, [&](const Symbol& mode) {
                  return std::ranges::contains(offers.access_modes, mode);
                })) {
-      candidates.push_back(&volume);
+      delayed.candidates.push_back(&volume);
     }
   });
-  if (reserved) {
-    return {reserved};
-  }
-  std::ranges::stable_sort(candidates, {},
+  std::ranges::stable_sort(delayed.candidates, {},
                            [](const PersistentVolume* volume) { return volume->offers.size; });
-  return candidates;
 }
 
 bool canProvision(const StorageClass& storage_class) {
@@ -74,7 +70,7 @@ DelayedClaim prepareDelayed(FitContext& context, const PodClaim& found) {
   const Snapshot& snapshot = context.snapshot;
   DelayedClaim delayed{found};
   if (found.claim->selected_node.empty() && context.canRead(Kind::PersistentVolume)) {
-    delayed.candidates = candidateVolumes(snapshot, found);
+    findVolumes(snapshot, delayed);
   }
   if (!canProvision(*found.storage_class) || !context.canRead(Kind::CsiDriver)) {
     return delayed;
@@ -92,20 +88,33 @@ DelayedClaim prepareDelayed(FitContext& context, const PodClaim& found) {
   return delayed;
 }
 
+const PersistentVolume* volumeToBind(const DelayedClaim& delayed, const Node& node,
+                                     std::span<const PersistentVolume* const> taken) {
+  if (delayed.reserved != nullptr && !std::ranges::contains(taken, delayed.reserved)) {
+    return reachableFrom(*delayed.reserved, node) ? delayed.reserved : nullptr;
+  }
+  const auto match = std::ranges::find_if(delayed.candidates, [&](const PersistentVolume* volume) {
+    return !std::ranges::contains(taken, volume) && reachableFrom(*volume, node);
+  });
+  return match != delayed.candidates.end() ? *match : nullptr;
+}
+
 void checkDelayed(std::span<const DelayedClaim> claims, const Node& node, Fit& fit) {
-  absl::InlinedVector<const PersistentVolume*, 8> chosen;
+  if (std::ranges::any_of(claims, [&](const DelayedClaim& delayed) {
+        const Symbol& selected = delayed.found.claim->selected_node;
+        return !selected.empty() && selected != node.name();
+      })) {
+    fit.add(ReasonCode::NoVolumeToBind);
+    return;
+  }
+  absl::InlinedVector<const PersistentVolume*, 8> taken;
   for (const DelayedClaim& delayed : claims) {
-    const Symbol& selected = delayed.found.claim->selected_node;
-    const auto match =
-        std::ranges::find_if(delayed.candidates, [&](const PersistentVolume* volume) {
-          return !std::ranges::contains(chosen, volume) && reachableFrom(*volume, node);
-        });
-    if (match != delayed.candidates.end()) {
-      chosen.push_back(*match);
+    if (const PersistentVolume* volume = volumeToBind(delayed, node, taken)) {
+      taken.push_back(volume);
       continue;
     }
     const StorageClass& storage_class = *delayed.found.storage_class;
-    if ((!selected.empty() && selected != node.name()) || !canProvision(storage_class) ||
+    if (!canProvision(storage_class) ||
         (storage_class.allowed_topologies &&
          !storage_class.allowed_topologies->matches(node.labels, nullptr))) {
       fit.add(ReasonCode::NoVolumeToBind);
@@ -149,8 +158,10 @@ NodeCheck volumeBinding(FitContext& context) {
   if (bound.empty() && delayed.empty()) {
     return {};
   }
-  std::ranges::stable_sort(delayed, {},
-                           [](const DelayedClaim& claim) { return claim.found.claim->wants.size; });
+  // kube-scheduler's order: those already being provisioned, then the smallest.
+  std::ranges::stable_sort(delayed, {}, [](const DelayedClaim& each) {
+    return each.found.claim->selected_node.empty() ? each.found.claim->wants.size : -1;
+  });
   return [&snapshot = context.snapshot, bound = std::move(bound), delayed = std::move(delayed)](
              const NodeInfo& info, Fit& fit) {
     for (const BoundVolume& volume : bound) {
