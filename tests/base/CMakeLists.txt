@@ -1,1 +1,0 @@
-ebbway_test(base unit ebbway::json)
