@@ -5,6 +5,7 @@
 
 #include "pkg/cli/command.h"
 #include "pkg/config/config.h"
+#include "pkg/json/view.h"
 #include "pkg/kube/client.h"
 #include "pkg/manifests/manifests.h"
 
@@ -18,8 +19,8 @@ struct Cluster {
   Time now;
   // From the kubeconfig's context.
   std::string default_namespace = "default";
-  // Pods and workloads from files that no API server has seen.
-  std::vector<std::shared_ptr<Pod>> unapplied;
+  // See Manifests::subjects.
+  std::vector<std::shared_ptr<Pod>> subjects;
   // Kinds that the files hold none of, or that we may not list.
   std::vector<Kind> missing;
   bool from_files = false;
@@ -31,6 +32,15 @@ struct Cluster {
 // The kinds beyond nodes and pods that decide where this pod fits and whether it can be evicted.
 std::vector<Kind> kindsNeededFor(const Pod& pod);
 
+// Receives a kind's objects from the live cluster. `begin` voids that kind's earlier ones.
+struct LiveVisitor {
+  std::function<void(Kind kind, std::string_view api_version)> begin;
+  std::function<void(Kind kind, json::View object)> item;
+};
+
+// Lists every kind, with progress. Returns those that were read, or that the cluster does not have.
+Result<KindSet> listCluster(kube::Client& client, const LiveVisitor& visitor);
+
 // The flags that choose a cluster, live or saved, and the config to judge it by.
 class ClusterSource {
  public:
@@ -39,11 +49,13 @@ class ClusterSource {
   // Those and -f.
   std::vector<Option> options();
 
-  // With `manifests_over_live`, files that hold no nodes are laid over the live cluster.
-  Result<Cluster> load(bool manifests_over_live = false) const;
+  // With `manifests_over_live`, files that hold no nodes are laid over the live cluster. Objects
+  // that name no namespace are in `ns`, or else in the context's.
+  Result<Cluster> load(bool manifests_over_live = false, const std::string& ns = {}) const;
 
   Result<std::shared_ptr<kube::Client>> connect() const;
   Result<Config> config() const { return loadConfig(config_file_); }
+  bool hasFiles() const { return !files_.empty(); }
 
  private:
   std::string kubeconfig_;

@@ -36,10 +36,8 @@ struct Command {
   std::vector<Command> subcommands;
 };
 
-// In the order of the help.
-std::vector<Command> allCommands();
-
 Command explainCommand();
 Command snapshotCommand();
+Command schedulerConfigCommand();
 
 }  // namespace ebbway::cli

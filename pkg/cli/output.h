@@ -33,6 +33,8 @@ class Table {
 
 void printLine(std::string_view text = {}, Tone tone = Tone::Plain);
 void printJson(const json::Writer& document);
+// For a file format, which has its own escaping.
+void printVerbatim(std::string_view text);
 // To standard error.
 void warn(std::string_view text);
 void printError(std::string_view text);

@@ -55,7 +55,7 @@ std::shared_ptr<Object> buildByKind(const Object& identity, json::View object) {
 
 }  // namespace
 
-ObjectKey decodeKey(Kind kind, json::View object) {
+ObjectKey decodeKey(Kind kind, json::View object, std::string_view default_namespace) {
   const json::View metadata = object["metadata"];
   const std::string_view name = metadata["name"].string(metadata["generateName"].string());
   if (name.empty()) {
@@ -65,11 +65,12 @@ ObjectKey decodeKey(Kind kind, json::View object) {
   if (!infoOf(kind).namespaced) {
     return {{}, name};
   }
-  return {space.empty() ? "default" : space, name};
+  return {space.empty() ? default_namespace : space, name};
 }
 
-std::shared_ptr<Object> decodeObject(Kind kind, json::View object) {
-  Object identity{kind, decodeKey(kind, object)};
+std::shared_ptr<Object> decodeObject(Kind kind, json::View object,
+                                     std::string_view default_namespace) {
+  Object identity{kind, decodeKey(kind, object, default_namespace)};
   try {
     identity.uid = object["metadata"]["uid"].string();
     identity.version = Symbol::hashOf(object["metadata"]["resourceVersion"].string());

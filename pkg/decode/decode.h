@@ -15,9 +15,10 @@ namespace ebbway {
 inline constexpr size_t kMaxAnnotationBytes = 256;
 
 // The error names the object.
-std::shared_ptr<Object> decodeObject(Kind kind, json::View object);
+std::shared_ptr<Object> decodeObject(Kind kind, json::View object,
+                                     std::string_view default_namespace = "default");
 
-ObjectKey decodeKey(Kind kind, json::View object);
+ObjectKey decodeKey(Kind kind, json::View object, std::string_view default_namespace = "default");
 
 template <typename T>
 std::shared_ptr<T> decodeAs(json::View object) {
@@ -26,6 +27,7 @@ std::shared_ptr<T> decodeAs(json::View object) {
 
 // The first pod that a Deployment, ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job
 // or CronJob would create. Null for any other kind.
-std::shared_ptr<Pod> decodeWorkloadPod(std::string_view kind, json::View workload);
+std::shared_ptr<Pod> decodeWorkloadPod(std::string_view kind, json::View workload,
+                                       std::string_view default_namespace = "default");
 
 }  // namespace ebbway

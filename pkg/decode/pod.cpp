@@ -150,7 +150,8 @@ void fill(Pod& pod, View object) { fillPod(pod, object); }
 
 namespace ebbway {
 
-std::shared_ptr<Pod> decodeWorkloadPod(std::string_view kind, json::View workload) {
+std::shared_ptr<Pod> decodeWorkloadPod(std::string_view kind, json::View workload,
+                                       std::string_view default_namespace) {
   std::string_view owner_name = kind;
   json::View spec = workload["spec"];
   if (kind == "Deployment") {
@@ -165,7 +166,7 @@ std::shared_ptr<Pod> decodeWorkloadPod(std::string_view kind, json::View workloa
   }
 
   auto pod = std::make_shared<Pod>();
-  pod->key = decodeKey(*owner, workload);
+  pod->key = decodeKey(*owner, workload, default_namespace);
   if (!spec["template"]["spec"]) {
     throw InputError("{} {} has no pod template", kind, pod->key);
   }

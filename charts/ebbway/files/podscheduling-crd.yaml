@@ -1,0 +1,104 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: podschedulings.ebbway.io
+spec:
+  group: ebbway.io
+  scope: Namespaced
+  names:
+    kind: PodScheduling
+    listKind: PodSchedulingList
+    plural: podschedulings
+    singular: podscheduling
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Selected, type: string, jsonPath: .spec.selectedNode}
+        - {name: Offer, type: integer, jsonPath: .spec.offerGeneration}
+        - {name: Offered, type: date, jsonPath: .spec.offeredAt}
+        - {name: Answers, type: string, jsonPath: .status.resourceClaims, priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: >-
+            The exchange between ebbway and outside drivers about the pod of the same name.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            spec:
+              description: Written by ebbway.
+              type: object
+              properties:
+                potentialNodes:
+                  description: The nodes on offer, best first.
+                  type: array
+                  maxItems: 128
+                  x-kubernetes-list-type: set
+                  items:
+                    type: string
+                    maxLength: 253
+                    pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
+                selectedNode:
+                  description: The node that the pod was given.
+                  type: string
+                  maxLength: 253
+                  pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$'
+                offerGeneration:
+                  description: The metadata.generation in which potentialNodes was last set.
+                  type: integer
+                  format: int64
+                  minimum: 1
+                offeredAt:
+                  description: When potentialNodes was last set.
+                  type: string
+                  format: date-time
+                ruledOutNodes:
+                  description: Nodes that earlier offers showed to be of no use.
+                  type: array
+                  maxItems: 20000
+                  x-kubernetes-list-type: atomic
+                  items: {type: string, maxLength: 253}
+            status:
+              description: Written by drivers.
+              type: object
+              properties:
+                resourceClaims:
+                  description: One answer for each name in the pod's ebbway.io/claims annotation.
+                  type: array
+                  maxItems: 64
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name: {type: string, minLength: 1, maxLength: 253}
+                      observedGeneration:
+                        description: >-
+                          The metadata.generation that the driver read. An answer without it, or
+                          from before spec.offerGeneration, does not count.
+                        type: integer
+                        format: int64
+                        minimum: 0
+                      podUID:
+                        description: >-
+                          The UID of the owning pod. If it is set and is another pod's, the answer
+                          does not count.
+                        type: string
+                        maxLength: 128
+                      unsuitableNodes:
+                        description: The offered nodes that will not do.
+                        type: array
+                        maxItems: 128
+                        x-kubernetes-list-type: set
+                        items:
+                          type: string
+                          maxLength: 253
+                          pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <expected>
+#include <span>
+
+#include "pkg/cli/command.h"
+
+namespace ebbway::cli {
+
+inline constexpr int kCouldNotAnswer = 2;
+
+// Fills in the options and returns the command that was named. Otherwise it has printed the help,
+// the version or a complaint, and returns the exit status.
+std::expected<const Command*, int> parseArguments(const Command& program,
+                                                  std::span<char*> arguments);
+
+}  // namespace ebbway::cli

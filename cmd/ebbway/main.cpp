@@ -1,0 +1,58 @@
+#include <cstdio>
+
+#include "cmd/ebbway/arguments.h"
+#include "pkg/cli/output.h"
+
+namespace ebbway::cli {
+namespace {
+
+// In the order of the help.
+std::vector<Command> allCommands() {
+  std::vector<Command> commands;
+  commands.push_back(schedulerConfigCommand());
+
+  commands.push_back(explainCommand());
+
+  commands.push_back(snapshotCommand());
+  return commands;
+}
+
+int run(std::span<char*> arguments) {
+  const bool plugin =
+      !arguments.empty() && std::string_view{arguments[0]}.ends_with("kubectl-ebbway");
+  const Command program{
+      .name = plugin ? "kubectl ebbway" : "ebbway",
+      .summary = "A Kubernetes scheduler extender that keeps clusters easy to drain.",
+      .examples =
+          "  ebbway explain shop/checkout-0    # why is this pod Pending?\n"
+          "  ebbway nodes                      # which nodes can be drained?\n"
+          "  ebbway plan node-1 node-2         # will this drain work?\n\n"
+          "Exit status: 0 yes, 1 no, 2 could not answer.",
+      .subcommands = allCommands()};
+  const auto command = parseArguments(program, arguments);
+  if (!command) {
+    return command.error();
+  }
+  const Result<Answer> answer = (*command)->run();
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    printError("could not write to standard output");
+    return kCouldNotAnswer;
+  }
+  if (!answer) {
+    printError(answer.error().message);
+    return kCouldNotAnswer;
+  }
+  return *answer == Answer::Yes ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace ebbway::cli
+
+int main(int argc, char** argv) {
+  try {
+    return ebbway::cli::run({argv, static_cast<size_t>(argc)});
+  } catch (const std::exception& error) {
+    ebbway::cli::printError(error.what());
+    return ebbway::cli::kCouldNotAnswer;
+  }
+}

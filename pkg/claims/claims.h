@@ -1,0 +1,62 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <span>
+#include <vector>
+
+#include "pkg/config/config.h"
+
+// The rules of the exchange with outside drivers about a pod's `ebbway.io/claims`.
+namespace ebbway {
+
+inline constexpr size_t kMaxOfferedNodes = 128;
+
+using NodeNames = absl::flat_hash_set<Symbol>;
+
+// Sorted, and empty for nearly every pod.
+std::vector<Symbol> claimsOf(const Pod& pod);
+
+// Where the exchange about one pod stands.
+struct Exchange {
+  enum class Stage : uint8_t { NotOffered, Waiting, Answered };
+
+  Stage stage = Stage::NotOffered;
+  // Null unless the object belongs to this very pod.
+  const PodScheduling* offer = nullptr;
+  // The claims with no answer to the current offer.
+  std::vector<Symbol> silent;
+  // They have been silent for longer than the timeout. If the pod may go ahead, it is Answered.
+  bool overdue = false;
+  // In this offer or an earlier one.
+  NodeNames ruled_out;
+  // Once Answered: the offered nodes that nobody ruled out.
+  NodeNames allowed;
+};
+
+Exchange exchangeOf(const Pod& pod, const Snapshot& snapshot, const PodSchedulingOptions& options,
+                    Time now);
+
+// The best nodes that may have room for the pod, leaving out `excluded`. The pod's pin is marked.
+std::vector<Symbol> nodesWithRoom(const Pod& pod, const Snapshot& snapshot, const Config& config,
+                                  const NodeNames& excluded, Random& random);
+
+struct Offer {
+  std::vector<Symbol> nodes;
+  std::vector<Symbol> ruled_out;
+};
+
+// What the scheduler's calls have shown that the snapshot does not.
+struct OfferHints {
+  // Nodes on which preemption could make room.
+  std::vector<Symbol> preemptable;
+  // The allowed nodes have been tried for long enough, in vain.
+  bool allowed_unusable = false;
+};
+
+// The offer that should replace the current one, if any should.
+std::optional<Offer> nextOffer(const Pod& pod, const Exchange& exchange, const OfferHints& hints,
+                               const Snapshot& snapshot, const Config& config, Time now,
+                               Random& random);
+
+}  // namespace ebbway

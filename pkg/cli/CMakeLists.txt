@@ -1,0 +1,1 @@
+ebbway_library(cli ebbway::claims ebbway::manifests ebbway::mirror ebbway::scheduler)

@@ -1,0 +1,191 @@
+#include "pkg/cli/cluster_source.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "pkg/api/well_known.h"
+#include "pkg/cli/output.h"
+#include "pkg/decode/decode.h"
+#include "pkg/drain/chain.h"
+#include "pkg/mirror/resources.h"
+
+namespace ebbway::cli {
+namespace {
+
+using Objects = std::vector<std::shared_ptr<Object>>;
+
+// Other objects name these, so files with none of them cannot say that the one named is absent.
+// A cluster may well have none of any other kind.
+bool isReferenced(Kind kind) {
+  return isControllerKind(kind) || kind == Kind::Namespace || kind == Kind::StorageClass ||
+         kind == Kind::PersistentVolumeClaim || kind == Kind::PersistentVolume ||
+         kind == Kind::ResourceClaim;
+}
+
+Result<KindSet> readLive(kube::Client& client, Objects& objects) {
+  return listCluster(
+      client,
+      {[&](Kind kind, std::string_view /*api_version*/) {
+         std::erase_if(objects, [&](const auto& object) { return object->kind == kind; });
+       },
+       [&](Kind kind, json::View object) { objects.push_back(decodeObject(kind, object)); }});
+}
+
+// Pods go last, so that each is pinned as it goes in and lands on its node at once.
+void fillSnapshot(Cluster& cluster, Objects objects) {
+  const auto pods = std::ranges::stable_partition(
+      objects, [](const auto& object) { return object->kind != Kind::Pod; });
+  for (auto object = objects.begin(); object != pods.begin(); ++object) {
+    cluster.snapshot.put(std::move(*object));
+  }
+  const DrainChain chain{cluster.config.drain};
+  for (std::shared_ptr<Object>& object : pods) {
+    if (auto& pod = static_cast<Pod&>(*object); !pod.node_name.empty()) {
+      chain.markPinned(pod, cluster.snapshot, cluster.now);
+    }
+    cluster.snapshot.put(std::move(object));
+  }
+}
+
+}  // namespace
+
+Result<KindSet> listCluster(kube::Client& client, const LiveVisitor& visitor) {
+  Progress progress;
+  KindSet read;
+  for (const KindInfo& info : allKinds()) {
+    const auto listed = kube::list(
+        client, resourceOf(info.kind),
+        {.on_begin = [&](const std::string& path) { visitor.begin(info.kind, apiVersionIn(path)); },
+         .on_item = [&](json::View item) { visitor.item(info.kind, item); },
+         .on_progress =
+             [&](size_t done, std::optional<size_t> total) {
+               progress.update(fmt::format("Reading {}: {}{}", info.plural, done,
+                                           total ? fmt::format(" of {}", *total) : ""));
+             }});
+    if (!listed && (listed.error().kind == kube::ListError::Kind::Other ||
+                    info.kind == Kind::Node || info.kind == Kind::Pod)) {
+      return fail("{}", listed.error().message);
+    }
+    read[bitOf(info.kind)] = listed || listed.error().kind == kube::ListError::Kind::NotFound;
+  }
+  return read;
+}
+
+void Cluster::warnIfMissing(const std::vector<Kind>& needed) const {
+  std::vector<std::string_view> plurals;
+  std::string extra_command;
+  for (const Kind kind : missing) {
+    if (kind == Kind::Pod || std::ranges::contains(needed, kind)) {
+      plurals.push_back(infoOf(kind).plural);
+      if (kind == Kind::ResourceClaim || kind == Kind::PodScheduling) {
+        extra_command += fmt::format("; kubectl get {0} --all-namespaces -o json > {0}.json",
+                                     infoOf(kind).plural);
+      }
+    }
+  }
+  if (plurals.empty()) {
+    return;
+  }
+  if (!from_files) {
+    warn(fmt::format("you may not list {}, on which the answer depends", fmt::join(plurals, ", ")));
+    return;
+  }
+  warn(fmt::format(
+      "the files hold no {}, on which the answer depends. If the cluster has some, save everything "
+      "with `ebbway snapshot > cluster.json`, or with: {}{}",
+      fmt::join(plurals, ", "), kubectlSaveCommand(), extra_command));
+}
+
+std::vector<Kind> kindsNeededFor(const Pod& pod) {
+  std::vector<Kind> kinds{Kind::PodDisruptionBudget};
+  if (pod.controller && pod.controller->kind && !pod.uid.empty()) {
+    kinds.push_back(*pod.controller->kind);
+  }
+  if (std::ranges::any_of(pod.spec->volumes, &Volume::usesClaim)) {
+    kinds.insert(kinds.end(), {Kind::PersistentVolumeClaim, Kind::PersistentVolume,
+                               Kind::StorageClass, Kind::CsiNode});
+  }
+  if (!pod.spec->resource_claims.empty()) {
+    kinds.push_back(Kind::ResourceClaim);
+  }
+  if (pod.annotations.has(keys::kClaims)) {
+    kinds.push_back(Kind::PodScheduling);
+  }
+  const auto selects_namespaces = [](const PodAffinityTerm& term) {
+    return !term.namespace_selector.requirements.empty();
+  };
+  if (std::ranges::any_of(pod.rules().affinity, selects_namespaces) ||
+      std::ranges::any_of(pod.rules().anti_affinity, selects_namespaces)) {
+    kinds.push_back(Kind::Namespace);
+  }
+  return kinds;
+}
+
+std::vector<Option> ClusterSource::liveOptions() {
+  return {{"--kubeconfig", "The kubeconfig file to use", &kubeconfig_, "FILE"},
+          {"--context", "The kubeconfig context to use", &context_, "NAME"},
+          {"--config", "ebbway's configuration", &config_file_, "FILE"}};
+}
+
+std::vector<Option> ClusterSource::options() {
+  std::vector<Option> all = liveOptions();
+  all.insert(all.begin(), {"-f,--filename",
+                           "Saved objects: a JSON or YAML file, a folder, or - for standard input",
+                           &files_, "FILE"});
+  return all;
+}
+
+Result<std::shared_ptr<kube::Client>> ClusterSource::connect() const {
+  return kube::loadConfig({kubeconfig_, context_}).and_then(kube::Client::create);
+}
+
+Result<Cluster> ClusterSource::load(bool manifests_over_live, const std::string& ns) const {
+  return catchInputError([&] {
+    Cluster cluster{.config = orThrow(config())};
+    // Saved clusters need no kubeconfig, so a missing one is an error only further down.
+    const auto context = kube::loadConfig({kubeconfig_, context_});
+    cluster.default_namespace = ns;
+    if (ns.empty()) {
+      cluster.default_namespace = context ? context->default_namespace : "default";
+    }
+    Manifests files{.default_namespace = cluster.default_namespace};
+    {
+      Progress progress;
+      for (const std::string& path : files_) {
+        orThrow(files.addPath(path, [&](const std::string& file) {
+          progress.update(fmt::format("Reading {}: {} objects", file, files.objects.size()));
+        }));
+      }
+    }
+    cluster.subjects = std::move(files.subjects);
+    cluster.from_files = files.kinds[bitOf(Kind::Node)];
+    cluster.now = files.saved_at.value_or(systemNow());
+
+    Objects objects;
+    KindSet read = files.kinds;
+    if (!cluster.from_files) {
+      if (hasFiles() && !manifests_over_live) {
+        throw InputError("the files hold no nodes. Save everything with: {}", kubectlSaveCommand());
+      }
+      const auto client = context.and_then(kube::Client::create);
+      if (!client && hasFiles()) {
+        throw InputError("the files hold no nodes, so the live cluster is needed: {}",
+                         client.error().message);
+      }
+      read = orThrow(readLive(*orThrow(client), objects));
+    }
+    for (const KindInfo& info : allKinds()) {
+      if (!read[bitOf(info.kind)]) {
+        cluster.missing.push_back(info.kind);
+        cluster.snapshot.setKnown(
+            info.kind, cluster.from_files && !files.saved_at && !isReferenced(info.kind));
+      }
+    }
+    std::ranges::move(files.objects, std::back_inserter(objects));
+    fillSnapshot(cluster, std::move(objects));
+    return cluster;
+  });
+}
+
+}  // namespace ebbway::cli

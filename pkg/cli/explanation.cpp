@@ -1,0 +1,96 @@
+#include "pkg/cli/explanation.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "pkg/drain/chain.h"
+
+namespace ebbway::cli {
+namespace {
+
+std::vector<Explanation::NodeResult> scoreNodes(const ScoringContext& context,
+                                                const ScoringPolicy& policy) {
+  const size_t count = context.nodes.size();
+  std::vector<Explanation::NodeResult> results(count);
+  if (count == 0) {
+    return results;
+  }
+  // A random priority must draw below as it does here.
+  Random before = context.random;
+  const std::vector<Rank> ranks = rankNodes(context, policy);
+  const std::vector<int> scores =
+      extenderScores(ranks, std::ranges::max_element(ranks) - ranks.begin());
+  for (const WeightedPriority& priority : policy.priorities) {
+    std::vector<double> shares(count);
+    priority.score({context.snapshot, context.pod, context.nodes, before}, shares);
+    for (size_t i = 0; i < count; ++i) {
+      results[i].priorities.push_back(shares[i]);
+    }
+  }
+  for (const Safeguard& safeguard : policy.safeguards) {
+    std::vector<uint32_t> penalties(count);
+    safeguard.penalize(context, penalties);
+    const uint32_t least = std::ranges::min(penalties);
+    for (size_t i = 0; i < count; ++i) {
+      if (penalties[i] > least) {
+        results[i].cautions.push_back(safeguard.name);
+      }
+    }
+  }
+
+  std::vector<size_t> order(count);
+  std::ranges::iota(order, 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return ranks[i]; });
+  std::vector<Explanation::NodeResult> best_first;
+  for (const size_t i : order) {
+    results[i].name = context.nodes[i]->name();
+    results[i].score = scores[i];
+    best_first.push_back(std::move(results[i]));
+  }
+  return best_first;
+}
+
+}  // namespace
+
+size_t Explanation::count(FitStatus status) const {
+  return std::ranges::count(nodes, status, &NodeResult::status);
+}
+
+Explanation explain(Pod pod, Snapshot& snapshot, const Config& config, Time now) {
+  Explanation result;
+  const DrainChain chain{config.drain};
+  chain.markPinned(pod, snapshot, now);
+  result.pin = chain.pinVerdict(pod, snapshot, now);
+  result.protection =
+      protectionOf(pod, int64_t{pod.priority} + 1, snapshot, config.preemption.protection, now);
+  if (!pod.uid.empty()) {
+    result.current_node = std::exchange(pod.node_name, {});
+  }
+  snapshot.erase(Kind::Pod, pod.key);
+  if (result.current_node.empty() && !claimsOf(pod).empty()) {
+    result.exchange = exchangeOf(pod, snapshot, config.pod_scheduling, now);
+  }
+  result.pod = std::move(pod);
+
+  const PredicateSet predicates = config.allPredicates();
+  const PodFit pod_fit{snapshot, result.pod, predicates};
+  std::vector<const NodeInfo*> fitting;
+  std::vector<Explanation::NodeResult> others;
+  for (const NodeInfo* node : snapshot.nodes()) {
+    const Fit fit = pod_fit.check(*node);
+    if (!fit.rejected() && result.exchange && result.exchange->ruled_out.contains(node->name())) {
+      others.push_back({node->name(), FitStatus::Unresolvable, {"node(s) ruled out by a driver"}});
+    } else if (fit.fits()) {
+      fitting.push_back(node);
+    } else {
+      others.push_back({node->name(), fit.status});
+      std::ranges::transform(fit.reasons, std::back_inserter(others.back().reasons), &Reason::text);
+    }
+  }
+  Random random;
+  result.nodes = scoreNodes({snapshot, result.pod, fitting, random}, config.scoring);
+  std::ranges::move(others, std::back_inserter(result.nodes));
+  return result;
+}
+
+}  // namespace ebbway::cli

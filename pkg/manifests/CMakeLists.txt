@@ -1,0 +1,1 @@
+ebbway_library(manifests ebbway::decode ebbway::snapshot)

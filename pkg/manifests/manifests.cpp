@@ -1,0 +1,211 @@
+#include "pkg/manifests/manifests.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
+
+#include <algorithm>
+#include <map>
+
+#include "pkg/decode/decode.h"
+#include "pkg/json/parse.h"
+#include "pkg/json/yaml.h"
+#include "pkg/manifests/saved_list.h"
+
+namespace ebbway {
+namespace {
+
+// Reads one JSON text, which may be several documents.
+class DocumentReader {
+ public:
+  DocumentReader(Manifests& manifests, const std::function<void()>& on_progress)
+      : manifests_(manifests), on_progress_(on_progress) {}
+
+  Result<size_t> read(const std::string& text, std::optional<int> yaml_first_line) {
+    const auto pass = [&](const json::ListVisitor& visitor) {
+      document_ = 0;
+      return json::parseLists(text, json::Source::Untrusted, visitor, yaml_first_line);
+    };
+    Result<> read = pass({[&](json::View item, std::string_view kind) { onItem(item, kind); },
+                          [&](json::View document) { onDocument(document); }});
+    if (read && !late_kinds_.empty()) {
+      read = pass({[&](json::View item, std::string_view /*kind*/) { onLateItem(item); },
+                   [&](json::View /*document*/) { ++document_; }});
+    }
+    return read.transform([&] { return recognised_; });
+  }
+
+ private:
+  static std::string_view itemKind(std::string_view list_kind) {
+    return absl::StripSuffix(list_kind, "List");
+  }
+
+  void onItem(json::View item, std::string_view list_kind) {
+    has_items_ = true;
+    if (!item.isObject()) {
+      return;
+    }
+    if (item["kind"]) {
+      addObject(item["kind"].string(), item, false);
+    } else if (list_kind.empty()) {
+      late_kinds_[document_];
+    } else {
+      addObject(itemKind(list_kind), item, false);
+    }
+  }
+
+  void onLateItem(json::View item) {
+    const auto late = late_kinds_.find(document_);
+    if (late != late_kinds_.end() && !late->second.empty() && item.isObject() && !item["kind"]) {
+      addObject(itemKind(late->second), item, false);
+    }
+  }
+
+  void onDocument(json::View document) {
+    if (document.isArray()) {
+      for (const json::View element : document.elements()) {
+        if (element.isObject() && element["kind"].isString()) {
+          ++recognised_;
+          addObject(element["kind"].string(), element, false);
+        }
+      }
+    } else if (document.isObject() && document["kind"].isString()) {
+      ++recognised_;
+      const std::string_view kind = document["kind"].string();
+      kind.ends_with("List") ? endList(kind, document) : addObject(kind, document, true);
+    } else if (document.isObject() && document["apiVersion"] && has_items_) {
+      // kubectl's YAML names the kind after the items.
+      throw InputError("the list has no kind; was the file cut short?");
+    } else if (document.isObject() && document["metadata"] && document["spec"]) {
+      throw InputError("the object has no kind");
+    }
+    has_items_ = false;
+    ++document_;
+  }
+
+  void endList(std::string_view kind, json::View list) {
+    if (!list["metadata"]["continue"].string().empty()) {
+      throw InputError("the list is only one page of a longer one");
+    }
+    if (const auto late = late_kinds_.find(document_); late != late_kinds_.end()) {
+      late->second = kind;
+    }
+    if (const auto listed = findKind(list["apiVersion"].string(), itemKind(kind))) {
+      manifests_.kinds.set(bitOf(*listed));
+    }
+    if (const auto header = readSavedListHeader(list)) {
+      manifests_.saved_at = header->saved_at;
+      manifests_.kinds |= header->kinds;
+    }
+  }
+
+  void addObject(std::string_view kind_name, json::View object, bool stands_alone) {
+    if (kind_name.empty()) {
+      throw InputError("an item has no kind");
+    }
+    const std::string_view api_version = object["apiVersion"].string();
+    const std::optional<Kind> kind = findKind(api_version, kind_name);
+    if (kind) {
+      manifests_.kinds.set(bitOf(*kind));
+      manifests_.objects.push_back(decodeObject(*kind, object, manifests_.default_namespace));
+      if (on_progress_ && manifests_.objects.size() % 1000 == 0) {
+        on_progress_();
+      }
+    }
+    if (kind == Kind::Pod) {
+      const auto pod = std::static_pointer_cast<Pod>(manifests_.objects.back());
+      if (stands_alone || (pod->uid.empty() && pod->node_name.empty())) {
+        manifests_.subjects.push_back(pod);
+      }
+    } else if ((kind || api_version.starts_with("apps/") || api_version.starts_with("batch/")) &&
+               (stands_alone || !object["metadata"]["uid"]) && hasTemplate(object)) {
+      if (auto pod = decodeWorkloadPod(kind_name, object, manifests_.default_namespace)) {
+        manifests_.subjects.push_back(std::move(pod));
+      }
+    }
+  }
+
+  static bool hasTemplate(json::View object) {
+    return object["spec"]["template"] || object["spec"]["jobTemplate"];
+  }
+
+  Manifests& manifests_;
+  const std::function<void()>& on_progress_;
+  size_t document_ = 0;
+  size_t recognised_ = 0;
+  bool has_items_ = false;
+  // Typed lists whose kind comes after their items, which therefore need a second pass.
+  std::map<size_t, std::string> late_kinds_;
+};
+
+Result<std::vector<std::filesystem::path>> filesUnder(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry{folder, error}, end;
+       !error && entry != end; entry.increment(error)) {
+    const std::string extension = absl::AsciiStrToLower(entry->path().extension().string());
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (extension == ".json" || extension == ".yaml" || extension == ".yml") {
+      files.push_back(entry->path());
+    }
+  }
+  if (error) {
+    return fail("{}: {}", folder.string(), error.message());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+Result<size_t> Manifests::add(const std::string& text, const std::function<void()>& on_progress) {
+  if (const std::string_view start = absl::StripLeadingAsciiWhitespace(text);
+      start.starts_with('{') || start.starts_with('[')) {
+    return DocumentReader{*this, on_progress}.read(text, std::nullopt);
+  }
+  size_t recognised = 0;
+  const auto read = [&](const std::string& json, int first_line) {
+    recognised += orThrow(DocumentReader{*this, on_progress}.read(json, first_line));
+  };
+  return json::convertYaml(text, read).transform([&] { return recognised; });
+}
+
+Result<> Manifests::addPath(const std::string& path,
+                            const std::function<void(const std::string& file)>& on_progress) {
+  const auto shown = [&](const std::string& file) { return path == "-" ? "standard input" : file; };
+  return catchInputError([&] {
+    std::error_code absent;
+    const auto files = std::filesystem::is_directory(path, absent)
+                           ? orThrow(filesUnder(path))
+                           : std::vector<std::filesystem::path>{path == "-" ? "/dev/stdin" : path};
+    size_t recognised = 0;
+    for (const std::filesystem::path& file : files) {
+      const auto report = [&] {
+        if (on_progress) {
+          on_progress(shown(file));
+        }
+      };
+      const Result<size_t> added = add(orThrow(readFile(file, kMaxManifestBytes)), report);
+      if (!added) {
+        throw InputError("{}: {}", shown(file), added.error().message);
+      }
+      recognised += *added;
+    }
+    if (recognised == 0) {
+      throw InputError("{}: no Kubernetes objects in JSON or YAML were found", shown(path));
+    }
+  });
+}
+
+std::string kubectlSaveCommand() {
+  std::string plurals;
+  for (const KindInfo& info : allKinds()) {
+    // kubectl saves nothing if it is given a kind that the cluster lacks.
+    if (info.kind != Kind::PodScheduling && info.kind != Kind::ResourceClaim) {
+      plurals += fmt::format("{}{}", plurals.empty() ? "" : ",", info.plural);
+    }
+  }
+  return fmt::format("kubectl get {} --all-namespaces -o json > cluster.json", plurals);
+}
+
+}  // namespace ebbway

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <bitset>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pkg/base/files.h"
+#include "pkg/snapshot/snapshot.h"
+
+namespace ebbway {
+
+using KindSet = std::bitset<kKindCount>;
+
+inline size_t bitOf(Kind kind) { return static_cast<size_t>(kind); }
+
+inline constexpr size_t kMaxManifestBytes = 2048 * kMebibyte;
+
+// What saved files hold.
+struct Manifests {
+  // For objects that name none.
+  std::string default_namespace = "default";
+  // In the order read. Of two with one key, the later counts.
+  std::vector<std::shared_ptr<Object>> objects;
+  // Pods, and the first pods of workloads, that no API server has seen or that stand alone in a
+  // document: what someone may want explained.
+  std::vector<std::shared_ptr<Pod>> subjects;
+  // The kinds of which there is an object, a typed list, or word that they were all saved.
+  KindSet kinds;
+  // Set by the output of `ebbway snapshot`, in which an absent kind could not be read.
+  std::optional<Time> saved_at;
+
+  // Adds JSON or YAML. Errors give the position. Returns how many documents had a `kind`.
+  Result<size_t> add(const std::string& text, const std::function<void()>& on_progress = {});
+  // Adds a file, a folder's .json, .yaml and .yml files, or for "-" standard input.
+  Result<> addPath(const std::string& path,
+                   const std::function<void(const std::string& file)>& on_progress = {});
+};
+
+// The command that saves all that ebbway reads.
+std::string kubectlSaveCommand();
+
+}  // namespace ebbway

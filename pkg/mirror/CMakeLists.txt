@@ -1,0 +1,1 @@
+ebbway_library(mirror ebbway::decode ebbway::drain ebbway::kube)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "pkg/kube/reflector.h"
+#include "pkg/mirror/store.h"
+
+namespace ebbway {
+
+// Decodes one kind's lists and events into a Store.
+class StoreSink final : public kube::Sink {
+ public:
+  StoreSink(Store& store, Kind kind) : store_(store), kind_(kind) {}
+
+  void beginList(const std::string& path) override;
+  void listItem(json::View object) override;
+  void commitList() override;
+  void upsert(json::View object) override;
+  void remove(json::View object) override;
+  void unavailable(kube::Unavailable why) override;
+
+ private:
+  Store& store_;
+  Kind kind_;
+  // Of the list in progress. Unchanged objects are not decoded, so a relist needs little memory.
+  std::vector<std::shared_ptr<Object>> changed_;
+  absl::flat_hash_set<ObjectKey> listed_;
+};
+
+}  // namespace ebbway
