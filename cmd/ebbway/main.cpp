@@ -2,6 +2,7 @@
 
 #include "cmd/ebbway/arguments.h"
 #include "pkg/cli/output.h"
+#include "pkg/server/serve.h"
 
 namespace ebbway::cli {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 // In the order of the help.
 std::vector<Command> allCommands() {
   std::vector<Command> commands;
+  commands.push_back(serveCommand());
   commands.push_back(schedulerConfigCommand());
 
   commands.push_back(explainCommand());

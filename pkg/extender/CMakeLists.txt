@@ -1,0 +1,1 @@
+ebbway_library(extender ebbway::claims ebbway::mirror ebbway::preemption)

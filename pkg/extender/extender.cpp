@@ -1,0 +1,77 @@
+// What the three verbs share.
+#include "pkg/extender/extender.h"
+
+#include "pkg/api/well_known.h"
+
+namespace ebbway {
+
+Extender::Extender(Store& store, Config config, ExtenderHooks hooks, uint64_t seed)
+    : store_(store), hooks_(std::move(hooks)), guard_(hooks_.read_live), random_(seed) {
+  setConfig(std::move(config));
+}
+
+void Extender::setConfig(Config config) {
+  store_.setDrainOptions(config.drain);
+  DrainChain chain{config.drain};
+  auto settings = std::make_shared<const Settings>(std::move(config), std::move(chain));
+  const std::scoped_lock lock{settings_mutex_};
+  settings_ = std::move(settings);
+}
+
+std::shared_ptr<const Config> Extender::config() const {
+  const std::scoped_lock lock{settings_mutex_};
+  return {settings_, &settings_->config};
+}
+
+std::vector<const NodeInfo*> Extender::Call::nodesNamed(
+    std::span<const std::string_view> names) const {
+  std::vector<const NodeInfo*> nodes(names.size());
+  std::ranges::transform(names, nodes.begin(), std::bind_front(&Snapshot::nodeNamed, &snapshot));
+  return nodes;
+}
+
+Extender::Call Extender::begin(Pod& pod) {
+  std::unique_lock lock{settings_mutex_};
+  const std::shared_ptr<const Settings> settings = settings_;
+  lock.unlock();
+  // To be asked about a pod again means that it did not go where we steered it.
+  store_.forgetAssumption(pod.key);
+  // Asked first, so that a snapshot from before the first sync never passes for current.
+  const Freshness freshness = hooks_.freshness(settings->config.preemption.max_mirror_age);
+  Call call{settings, settings->config, store_.current(), freshness, hooks_.clock(), pod};
+  if (const Pod* earlier = call.snapshot.find<Pod>(pod.key);
+      earlier && !earlier->node_name.empty()) {
+    call.snapshot.erase(Kind::Pod, pod.key);
+  }
+  settings->chain.markPinned(pod, call.snapshot, call.now);
+  return call;
+}
+
+Extender::Call Extender::begin(const wire::NodesRequest& request) {
+  Call call = begin(*request.pod);
+  if (request.whole_nodes) {
+    for (const NodePtr& node : *request.whole_nodes) {
+      const Node* mirrored = call.snapshot.find<Node>(node->key);
+      if (!mirrored || mirrored->version != node->version) {
+        call.snapshot.put(node);
+      }
+    }
+  }
+  return call;
+}
+
+std::optional<Exchange> Extender::exchangeFor(const Call& call) const {
+  if (!hooks_.on_claims || call.config.mode == Mode::Observe ||
+      !call.pod.annotations.has(keys::kClaims) || claimsOf(call.pod).empty()) {
+    return std::nullopt;
+  }
+  const PodSchedulingOptions& options = call.config.pod_scheduling;
+  // Without the CRD no offer can be made, so the pod's own age is all there is to time.
+  if (!call.snapshot.knows(Kind::PodScheduling) && options.proceed_on_timeout &&
+      call.pod.created_at < call.now - options.timeout) {
+    return std::nullopt;
+  }
+  return exchangeOf(call.pod, call.snapshot, options, call.now);
+}
+
+}  // namespace ebbway

@@ -1,0 +1,78 @@
+#include <algorithm>
+
+#include "pkg/extender/extender.h"
+
+namespace ebbway {
+namespace {
+
+bool roomExists(const Pod& pod, const Snapshot& snapshot, const Config& config,
+                const NodeNames& ruled_out) {
+  const PredicateSet predicates = config.allPredicates();
+  const PodFit fit{snapshot, pod, predicates};
+  bool found = false;
+  snapshot.forEachNode([&](const NodeInfo& node) {
+    found = found || (!ruled_out.contains(node.name()) && !fit.check(node).rejected());
+  });
+  return found;
+}
+
+// The scheduler's proposals are a sample, so allowed nodes that it left out are searched too.
+void keepToAllowed(std::vector<Proposal>& proposals, NodeNames allowed) {
+  std::erase_if(proposals, [&](const Proposal& each) { return allowed.erase(each.node) == 0; });
+  for (const Symbol& node : allowed) {
+    proposals.push_back({node});
+  }
+}
+
+}  // namespace
+
+Result<std::string> Extender::preempt(const std::string& body) {
+  return wire::parsePreemptRequest(body).transform([&](const wire::PreemptRequest& request) {
+    Call call = begin(*request.pod);
+    const Decision decision = decidePreemption(call, request.proposals);
+    hooks_.on_preemption(call.pod, decision, call.config.mode);
+    if (call.config.mode == Mode::Observe || decision.kind == Decision::Kind::Deferred) {
+      return wire::preemptReply(request.proposals, request.violations);
+    }
+    std::vector<Proposal> answer;
+    if (decision.namesVictims()) {
+      std::ranges::transform(decision.victims,
+                             std::back_inserter(answer.emplace_back(decision.node).victim_uids),
+                             &Pod::uid);
+    }
+    return wire::preemptReply(answer);
+  });
+}
+
+Decision Extender::decidePreemption(Call& call, std::vector<Proposal> proposals) {
+  const auto decide = [&] {
+    return guard_.decide(
+        {call.snapshot, call.freshness, call.pod, proposals, call.config, call.now});
+  };
+  const bool narrowed = history_.takeNarrowed(call.pod);
+  const std::optional<Exchange> exchange = exchangeFor(call);
+  if (!exchange) {
+    // Nobody dies because our shortlist, or the scheduler's sample, missed a node with room.
+    return narrowed && roomExists(call.pod, call.snapshot, call.config, {})
+               ? Decision::unneeded("a node has room for it")
+               : decide();
+  }
+
+  ClaimsNews news;
+  std::ranges::transform(proposals, std::back_inserter(news.preemptable), &Proposal::node);
+  Decision decision = Decision::unneeded("drivers have allowed it no node yet");
+  if (!exchange->allowed.empty()) {
+    keepToAllowed(proposals, exchange->allowed);
+    decision = roomExists(call.pod, call.snapshot, call.config, exchange->ruled_out)
+                   ? Decision::unneeded("a node that no driver has ruled out has room for it")
+                   : decide();
+    news.preemption_refused = decision.kind == Decision::Kind::Refused && !decision.needless;
+  }
+  hooks_.on_claims(call.pod, std::move(news));
+  if (decision.kind == Decision::Kind::Deferred) {
+    return Decision::refuse("ebbway has not seen the proposed victims yet");
+  }
+  return decision;
+}
+
+}  // namespace ebbway

@@ -1,0 +1,47 @@
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "pkg/extender/extender.h"
+
+namespace ebbway {
+
+Result<std::string> Extender::prioritize(const std::string& body) {
+  return wire::parseNodesRequest(body).transform([&](const wire::NodesRequest& request) {
+    // A node that we know nothing of keeps 0, which leaves it to the scheduler's own scores.
+    std::vector<int> scores(request.names.size());
+    Symbol steered_to;
+    if (const Call call = begin(request); call.freshness != Freshness::Unsynced) {
+      const std::vector<const NodeInfo*> nodes = call.nodesNamed(request.names);
+      std::vector<const NodeInfo*> known = nodes;
+      std::erase(known, nullptr);
+      if (known.empty()) {
+        return wire::prioritizeReply(request, scores);
+      }
+
+      std::unique_lock lock{random_mutex_};
+      const std::vector<Rank> ranks =
+          rankNodes({call.snapshot, call.pod, known, random_}, call.config.scoring);
+      const size_t winner = pickBest(ranks, random_);
+      lock.unlock();
+
+      const bool observing = call.config.mode == Mode::Observe;
+      spdlog::log(observing ? spdlog::level::info : spdlog::level::debug, "{} pod {} to node {}",
+                  observing ? "would steer" : "steered", call.pod.key, known[winner]->name());
+      if (!observing) {
+        const std::vector<int> known_scores = extenderScores(ranks, winner);
+        for (size_t i = 0, next = 0; i < nodes.size(); ++i) {
+          scores[i] = nodes[i] ? known_scores[next++] : 0;
+        }
+        steered_to = known[winner]->name();
+      }
+    }
+    // By now this call's snapshot is gone, so the store can edit in place.
+    if (!steered_to.empty()) {
+      store_.assume(*request.pod, steered_to);
+    }
+    return wire::prioritizeReply(request, scores);
+  });
+}
+
+}  // namespace ebbway

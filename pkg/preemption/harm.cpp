@@ -1,0 +1,134 @@
+#include "pkg/preemption/harm.h"
+
+#include <algorithm>
+
+#include "pkg/drain/budgets.h"
+
+namespace ebbway {
+namespace {
+
+bool drawsOn(const Pod& pod, const PodDisruptionBudget& budget) {
+  return !evictionIsFree(pod, budget) &&
+         !std::ranges::contains(budget.disrupted_pods, pod.key.name);
+}
+
+// As the disruption controller would count them, had it seen all that the snapshot has.
+int64_t healthyPods(const PodDisruptionBudget& budget, const Snapshot& snapshot) {
+  int64_t healthy = 0;
+  snapshot.cohorts().forEachMatch(
+      budget.key.ns, budget.selector,
+      [&](const Labels& /*labels*/, const Tally& tally) { healthy += tally.healthy; });
+  return healthy - std::ranges::count_if(budget.disrupted_pods, [&](const Symbol& name) {
+           const Pod* pod = snapshot.find<Pod>({budget.key.ns, name});
+           return pod && pod->ready && !pod->terminating() && budget.selector.matches(pod->labels);
+         });
+}
+
+}  // namespace
+
+HarmJudge::HarmJudge(const Snapshot& snapshot, std::span<const Approval> approvals,
+                     const ProtectionOptions& options, int64_t preemptor_priority, Time now)
+    : snapshot_(snapshot),
+      approvals_(approvals),
+      options_(options),
+      preemptor_priority_(preemptor_priority),
+      now_(now) {
+  for (const Approval& approval : approvals) {
+    for (const PodPtr& victim : approval.victims) {
+      promised_.insert(victim->uid);
+    }
+  }
+}
+
+Budgets HarmJudge::budgetsDrawnOn(const Pod& pod) const {
+  Budgets drawn;
+  if (options_.honours(pod.key.ns)) {
+    std::ranges::copy_if(snapshot_.budgetsOf(pod), std::back_inserter(drawn),
+                         [&](const PodDisruptionBudget* budget) { return drawsOn(pod, *budget); });
+  }
+  return drawn;
+}
+
+// The status and the snapshot each lag the pods by some unknown amount. If the status is ahead, it
+// lacks only the victims that we still see alive. If the snapshot is ahead, our own count of
+// healthy pods is the better one. The larger difference is safe either way, and charges nobody
+// twice.
+int64_t HarmJudge::notYetInStatus(const PodDisruptionBudget& budget) const {
+  absl::flat_hash_set<Symbol> charged;
+  int64_t healthy = healthyPods(budget, snapshot_);
+  for (const Approval& approval : approvals_) {
+    const bool status_unchanged =
+        std::ranges::contains(approval.budgets, std::pair{budget.key, budget.version});
+    for (const PodPtr& victim : approval.victims) {
+      const Pod* current = snapshot_.find<Pod>(victim->key);
+      const bool alive = current && current->uid == victim->uid && !current->terminating();
+      const Pod& pod = alive ? *current : *victim;
+      if ((alive || status_unchanged) && pod.key.ns == budget.key.ns &&
+          budget.selector.matches(pod.labels) && drawsOn(pod, budget) &&
+          charged.insert(pod.uid).second) {
+        healthy -= alive && pod.ready ? 1 : 0;
+      }
+    }
+  }
+  return std::max(std::ssize(charged), budget.current_healthy - healthy);
+}
+
+int64_t HarmJudge::remaining(const PodDisruptionBudget& budget) {
+  const auto [entry, is_new] = remaining_.try_emplace(&budget, -1);
+  if (is_new && !budget.stale) {
+    entry->second = budget.disruptions_allowed - notYetInStatus(budget);
+  }
+  return entry->second;
+}
+
+HarmJudge::Obstacle HarmJudge::take(const Pod& pod, Spending& spent) {
+  if (auto protection = protectionOf(pod, preemptor_priority_, snapshot_, options_, now_)) {
+    return {std::move(protection)};
+  }
+  if (!snapshot_.knows(Kind::PriorityClass) && !pod.spec->priority_class.empty() &&
+      !pod.terminating() && options_.honours(pod.key.ns)) {
+    return {"its PriorityClass, as far as ebbway can tell without the right to list them"};
+  }
+  // A promised victim has been charged, but must not die if its budget has shrunk since.
+  const int64_t cost = promised_.contains(pod.uid) ? 0 : 1;
+  const Budgets budgets = budgetsDrawnOn(pod);
+  for (const PodDisruptionBudget* budget : budgets) {
+    if (remaining(*budget) - std::ranges::count(spent, budget) < cost) {
+      return {.budget = budget};
+    }
+  }
+  if (cost > 0) {
+    spent.insert(spent.end(), budgets.begin(), budgets.end());
+  }
+  return {};
+}
+
+Harm HarmJudge::assess(std::span<const PodPtr> victims) {
+  Harm harm;
+  Spending spent;
+  for (const PodPtr& victim : victims) {
+    const Obstacle obstacle = take(*victim, spent);
+    if (!obstacle || harm.violations++ > 0) {
+      continue;
+    }
+    harm.reason = obstacle.budget
+                      ? fmt::format("taking pod {} would break PodDisruptionBudget {}{}",
+                                    victim->key, obstacle.budget->key,
+                                    obstacle.budget->stale ? ", whose status is out of date" : "")
+                      : fmt::format("pod {} is protected by {}", victim->key, *obstacle.protection);
+  }
+  return harm;
+}
+
+std::vector<PodPtr> HarmJudge::harmlessAmong(std::span<const PodPtr> pods) {
+  std::vector<PodPtr> harmless;
+  Spending spent;
+  for (const PodPtr& pod : pods) {
+    if (!take(*pod, spent)) {
+      harmless.push_back(pod);
+    }
+  }
+  return harmless;
+}
+
+}  // namespace ebbway

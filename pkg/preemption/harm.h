@@ -1,0 +1,63 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <span>
+#include <string>
+
+#include "pkg/drain/protection.h"
+#include "pkg/preemption/approval.h"
+
+namespace ebbway {
+
+struct Harm {
+  // Victims that are protected or beyond a budget.
+  int violations = 0;
+  // The first of them, in words.
+  std::string reason;
+};
+
+// Says what taking pods would break, with the victims of earlier approvals counted as gone.
+// The arguments must outlive it, unedited.
+class HarmJudge {
+ public:
+  HarmJudge(const Snapshot& snapshot, std::span<const Approval> approvals,
+            const ProtectionOptions& options, int64_t preemptor_priority, Time now);
+
+  Harm assess(std::span<const PodPtr> victims);
+
+  // Going through `pods` in order, those that can all be taken together without harm.
+  std::vector<PodPtr> harmlessAmong(std::span<const PodPtr> pods);
+
+  // The budgets that taking the pod would draw on.
+  Budgets budgetsDrawnOn(const Pod& pod) const;
+
+  // An approval has named it already, or it is terminating.
+  bool isDoomed(const Pod& pod) const { return pod.terminating() || promised_.contains(pod.uid); }
+
+ private:
+  // A pod or a budget that stands in the way, or neither.
+  struct Obstacle {
+    std::optional<std::string> protection;
+    const PodDisruptionBudget* budget = nullptr;
+
+    explicit operator bool() const { return protection || budget; }
+  };
+  using Spending = absl::InlinedVector<const PodDisruptionBudget*, 16>;
+
+  // Adds to `spent` if nothing is in the way.
+  Obstacle take(const Pod& pod, Spending& spent);
+  int64_t remaining(const PodDisruptionBudget& budget);
+  int64_t notYetInStatus(const PodDisruptionBudget& budget) const;
+
+  const Snapshot& snapshot_;
+  std::span<const Approval> approvals_;
+  const ProtectionOptions& options_;
+  int64_t preemptor_priority_;
+  Time now_;
+  absl::flat_hash_set<Symbol> promised_;
+  absl::flat_hash_map<const PodDisruptionBudget*, int64_t> remaining_;
+};
+
+}  // namespace ebbway

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "pkg/api/pod.h"
+#include "pkg/kube/client.h"
+
+namespace ebbway {
+
+// Puts Warning Events on pods, from a thread of its own. A pod gets the same text at most every
+// five minutes, and another for the same reason at most every ten seconds.
+class EventRecorder {
+ public:
+  explicit EventRecorder(kube::Client& client, Clock clock = systemNow);
+
+  // Returns at once. False if the limits dropped it.
+  bool warn(const Pod& pod, std::string_view reason, std::string_view message);
+
+ private:
+  struct Sent {
+    Time at;
+    size_t message_hash = 0;
+  };
+
+  void send(const std::stop_token& stop);
+
+  kube::Client& client_;
+  const Clock clock_;
+  std::mutex mutex_;
+  std::condition_variable_any queued_;
+  // Paths and bodies.
+  std::deque<std::pair<std::string, std::string>> queue_;
+  absl::flat_hash_map<size_t, Sent> sent_;
+  Time next_sweep_;
+  std::jthread thread_;
+};
+
+}  // namespace ebbway

@@ -1,0 +1,192 @@
+#include "pkg/server/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+#include <unistd.h>
+
+#include <fstream>
+
+namespace ebbway {
+namespace {
+
+using Counters = prometheus::Family<prometheus::Counter>;
+using Gauges = prometheus::Family<prometheus::Gauge>;
+
+// In the order of their enums.
+constexpr std::array kVerbNames{"filter", "prioritize", "preempt"};
+constexpr std::array kResultNames{"ok", "bad_request", "error"};
+constexpr std::array kModeNames{"enforce", "observe"};
+constexpr std::array kDecisionNames{"approved", "substituted", "refused", "approved"};
+
+const char* modeName(Mode mode) { return kModeNames.at(std::to_underlying(mode)); }
+
+Counters& counters(prometheus::Registry& registry, const char* name, const char* help) {
+  return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
+}
+
+Gauges& gauges(prometheus::Registry& registry, const char* name, const char* help) {
+  return prometheus::BuildGauge().Name(name).Help(help).Register(registry);
+}
+
+template <typename Number>
+void set(Gauges& family, const prometheus::Labels& labels, Number value) {
+  family.Add(labels).Set(static_cast<double>(value));
+}
+
+void addMirror(prometheus::Registry& to, const ServerStatus& status, Time started) {
+  set(gauges(to, "ebbway_mirror_synced", "1 once the cluster has been read in full."), {},
+      status.synced);
+  set(gauges(to, "ebbway_mirror_stale", "1 while the mirror is too old to approve a preemption."),
+      {}, status.stale);
+  Gauges& objects = gauges(to, "ebbway_mirror_objects", "Objects in the mirror.");
+  Gauges& age =
+      gauges(to, "ebbway_mirror_age_seconds", "Time since a kind was known to be current.");
+  Gauges& up = gauges(to, "ebbway_watch_up", "1 while the watch is open.");
+  Gauges& unavailable =
+      gauges(to, "ebbway_watch_unavailable", "1 if the kind is forbidden or not served.");
+  Counters& errors = counters(to, "ebbway_watch_errors_total", "Failed lists and watches.");
+  Counters& relists = counters(to, "ebbway_watch_relists_total", "Full lists after the first.");
+  Counters& skipped =
+      counters(to, "ebbway_watch_skipped_total", "Objects that could not be decoded.");
+  for (const auto& [kind, health] : status.watches) {
+    const prometheus::Labels labels{{"kind", std::string{infoOf(kind).name}}};
+    set(objects, labels, status.snapshot.objects(kind).size());
+    set(unavailable, labels, health.unavailable.has_value());
+    if (!health.unavailable) {
+      set(age, labels, std::max(0.0, toSeconds(status.now - health.last_heard.value_or(started))));
+      set(up, labels, health.watching);
+    }
+    errors.Add(labels).Increment(static_cast<double>(health.errors));
+    relists.Add(labels).Increment(static_cast<double>(health.relists));
+    skipped.Add(labels).Increment(static_cast<double>(health.skipped));
+  }
+}
+
+void addDrains(prometheus::Registry& to, const DrainReport& report) {
+  Gauges& nodes = gauges(to, "ebbway_nodes", "Nodes by what the drain rules say of their pods.");
+  set(nodes, {{"state", "drainable"}}, report.drainable_nodes);
+  set(nodes, {{"state", "pinned"}}, report.pinned_nodes);
+  set(nodes, {{"state", "waiting"}}, report.waiting_nodes);
+  Gauges& blocking = gauges(to, "ebbway_blocking_pods", "Pods that block a drain of their node.");
+  for (const auto& [key, pods] : report.blocking_pods) {
+    set(blocking, {{"reason", std::string{nameOf(key.first)}}, {"namespace", key.second.str()}},
+        pods);
+  }
+  set(gauges(to, "ebbway_pinned_idle_cpu_cores", "CPU that no pod requests on pinned nodes."), {},
+      report.pinned_idle_cores);
+  set(gauges(to, "ebbway_pinned_idle_memory_bytes", "Memory that no pod requests on pinned nodes."),
+      {}, report.pinned_idle_bytes);
+}
+
+void addProcess(prometheus::Registry& to, const ServerStatus& status) {
+  set(gauges(to, "ebbway_build_info", "Always 1."),
+      {{"version", EBBWAY_VERSION}, {"mode", modeName(status.mode)}}, 1);
+  Gauges& expiry = gauges(to, "ebbway_certificate_expiry_timestamp_seconds",
+                          "When the certificate in use expires.");
+  for (const auto& [listener, time] : status.certificate_expiries) {
+    set(expiry, {{"listener", listener}}, toSeconds(time.time_since_epoch()));
+  }
+  int64_t pages = 0;
+  std::ifstream{"/proc/self/statm"} >> pages >> pages;
+  set(gauges(to, "process_resident_memory_bytes", "Resident memory."), {}, pages * getpagesize());
+  set(gauges(to, "ebbway_pod_scheduling_waiting_pods", "Pods that wait for a node to be allowed."),
+      {}, status.pods_waiting_for_claims);
+  counters(to, "ebbway_pod_scheduling_timeouts_total", "Offers that a driver left unanswered.")
+      .Add({})
+      .Increment(static_cast<double>(status.claim_timeouts));
+}
+
+}  // namespace
+
+struct Metrics::State {
+  Time started = systemNow();
+  prometheus::Registry registry;
+  Counters& rejections =
+      counters(registry, "ebbway_rejections_total", "Nodes that filter rejected, or would have.");
+  Counters& preemptions =
+      counters(registry, "ebbway_preemptions_total", "Answers to preempt, given or only observed.");
+  Counters& reloads = counters(registry, "ebbway_reloads_total", "Changed files that were read.");
+  Gauges& failing =
+      gauges(registry, "ebbway_reload_failing", "1 while the files are bad and the old ones stay.");
+  // Looking a series up costs more than counting, so every call's are kept at hand.
+  std::array<std::array<prometheus::Counter*, kResultNames.size()>, kVerbNames.size()> calls{};
+  std::array<prometheus::Histogram*, kVerbNames.size()> durations{};
+
+  std::mutex mutex;
+  std::optional<DrainReport> drains;
+};
+
+// Series start at zero, so that the first event shows as an increase.
+Metrics::Metrics() : state_(std::make_unique<State>()) {
+  Counters& calls = counters(state_->registry, "ebbway_calls_total", "Calls from kube-scheduler.");
+  auto& durations = prometheus::BuildHistogram()
+                        .Name("ebbway_call_duration_seconds")
+                        .Help("Time from a request's last byte to its reply's first.")
+                        .Register(state_->registry);
+  const prometheus::Histogram::BucketBoundaries buckets{
+      0.0001, 0.00025, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 3};
+  for (size_t verb = 0; verb < kVerbNames.size(); ++verb) {
+    state_->durations.at(verb) = &durations.Add({{"verb", kVerbNames.at(verb)}}, buckets);
+    for (size_t result = 0; result < kResultNames.size(); ++result) {
+      state_->calls.at(verb).at(result) =
+          &calls.Add({{"verb", kVerbNames.at(verb)}, {"result", kResultNames.at(result)}});
+    }
+  }
+  for (const char* mode : kModeNames) {
+    for (const char* result : kDecisionNames) {
+      state_->preemptions.Add({{"result", result}, {"mode", mode}});
+    }
+    for (const ReasonCode code : {ReasonCode::KeepDrainable, ReasonCode::DrainAt}) {
+      state_->rejections.Add({{"reason", std::string{Reason{code}.name()}}, {"mode", mode}});
+    }
+  }
+  for (const char* what : {"config", "certificates"}) {
+    state_->failing.Add({{"what", what}});
+    state_->reloads.Add({{"what", what}, {"result", "ok"}});
+    state_->reloads.Add({{"what", what}, {"result", "error"}});
+  }
+}
+
+Metrics::~Metrics() = default;
+
+void Metrics::countCall(Verb verb, CallResult result, std::chrono::duration<double> took) {
+  state_->calls.at(std::to_underlying(verb)).at(std::to_underlying(result))->Increment();
+  state_->durations.at(std::to_underlying(verb))->Observe(took.count());
+}
+
+void Metrics::countRejections(std::string_view reason, size_t nodes, Mode mode) {
+  state_->rejections.Add({{"reason", std::string{reason}}, {"mode", modeName(mode)}})
+      .Increment(static_cast<double>(nodes));
+}
+
+void Metrics::countPreemption(Decision::Kind kind, Mode mode) {
+  state_->preemptions
+      .Add({{"result", kDecisionNames.at(std::to_underlying(kind))}, {"mode", modeName(mode)}})
+      .Increment();
+}
+
+void Metrics::countReload(const std::string& what, bool succeeded) {
+  state_->reloads.Add({{"what", what}, {"result", succeeded ? "ok" : "error"}}).Increment();
+  set(state_->failing, {{"what", what}}, !succeeded);
+}
+
+void Metrics::setDrainReport(DrainReport report) {
+  const std::scoped_lock lock{state_->mutex};
+  state_->drains = std::move(report);
+}
+
+std::string Metrics::render(const ServerStatus& status) const {
+  prometheus::Registry current;
+  addMirror(current, status, state_->started);
+  addProcess(current, status);
+  if (const std::scoped_lock lock{state_->mutex}; state_->drains) {
+    addDrains(current, *state_->drains);
+  }
+  const prometheus::TextSerializer serializer;
+  return serializer.Serialize(state_->registry.Collect()) + serializer.Serialize(current.Collect());
+}
+
+}  // namespace ebbway

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pkg/mirror/mirror.h"
+#include "pkg/preemption/choice.h"
+#include "pkg/server/drain_report.h"
+
+namespace ebbway {
+
+enum class Verb : uint8_t { Filter, Prioritize, Preempt };
+enum class CallResult : uint8_t { Ok, BadRequest, Error };
+
+// What a scrape reads from the rest of the program.
+struct ServerStatus {
+  Time now;
+  Mode mode = Mode::Enforce;
+  Snapshot snapshot;
+  std::vector<Mirror::KindHealth> watches;
+  bool synced = false;
+  bool stale = true;
+  // By listener.
+  std::vector<std::pair<std::string, Time>> certificate_expiries;
+  size_t pods_waiting_for_claims = 0;
+  size_t claim_timeouts = 0;
+};
+
+// docs/monitoring.md lists them. Thread-safe.
+class Metrics {
+ public:
+  Metrics();
+  Metrics(const Metrics&) = delete;
+  Metrics& operator=(const Metrics&) = delete;
+  ~Metrics();
+
+  void countCall(Verb verb, CallResult result, std::chrono::duration<double> took);
+  void countRejections(std::string_view reason, size_t nodes, Mode mode);
+  void countPreemption(Decision::Kind kind, Mode mode);
+  // `what` is "config" or "certificates".
+  void countReload(const std::string& what, bool succeeded);
+  void setDrainReport(DrainReport report);
+
+  // Prometheus' text format.
+  std::string render(const ServerStatus& status) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ebbway

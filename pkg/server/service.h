@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "pkg/http/server.h"
+#include "pkg/server/claims_coordinator.h"
+#include "pkg/server/metrics.h"
+
+namespace ebbway {
+
+// The three verbs as routes that count and time their calls. Both must outlive the routes.
+std::vector<http::Route> extenderRoutes(Extender& extender, Metrics& metrics);
+
+// Keeps the drain metrics current, at a low priority, until stopped. `config` returns null for as
+// long as there is nothing to report on.
+void reportOnDrainsUntil(const std::stop_token& stop, const Store& store, Metrics& metrics,
+                         const std::function<std::shared_ptr<const Config>()>& config);
+
+// The extender with all that runs behind it. The client must outlive it.
+class Service {
+ public:
+  Service(kube::Client& client, const Config& config, bool pod_scheduling);
+
+  Extender& extender() { return extender_; }
+  Metrics& metrics() { return metrics_; }
+  bool ready() const { return mirror_.synced(); }
+  // Without the certificates, which the listeners know.
+  ServerStatus status() const;
+
+ private:
+  ExtenderHooks hooks(kube::Client& client, bool pod_scheduling);
+  void report(const Pod& preemptor, const Decision& decision, Mode mode);
+
+  Metrics metrics_;
+  Store store_;
+  Mirror mirror_;
+  EventRecorder events_;
+  Extender extender_;
+  std::optional<ClaimsCoordinator> claims_;
+  std::jthread drain_reporter_;
+};
+
+}  // namespace ebbway
