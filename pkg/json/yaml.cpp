@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 #include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
@@ -250,6 +251,23 @@ void refuseBracketFlood(std::string_view text) {
   }
 }
 
+// Mistakes that an editor does not show. The parser notices them on their own line or the next.
+std::string_view invisibleCause(std::string_view text, int error_line) {
+  int number = 0;
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+    if (number >= error_line - 1 && line.substr(0, line.find_first_not_of(" \t")).contains('\t')) {
+      return "; indent with spaces, not tabs";
+    }
+    if (number >= error_line - 1 && line.contains("\u00a0")) {
+      return "; replace the no-break space with a plain one";
+    }
+    if (++number > error_line) {
+      break;
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<> convertYaml(const std::string& text, const YamlVisitor& visit) {
@@ -265,8 +283,8 @@ Result<> convertYaml(const std::string& text, const YamlVisitor& visit) {
         }
       }
     } catch (const YAML::Exception& error) {
-      throw InputError("line {}, column {}: invalid YAML: {}", error.mark.line + 1,
-                       error.mark.column + 1, error.msg);
+      throw InputError("line {}, column {}: invalid YAML: {}{}", error.mark.line + 1,
+                       error.mark.column + 1, error.msg, invisibleCause(text, error.mark.line));
     }
   });
 }

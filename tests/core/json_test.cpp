@@ -69,6 +69,12 @@ TEST(Yaml, ReadsScalarsAliasesAndMergesAsKubectlDoes) {
             R"({"a":"b"})");
 }
 
+TEST(Yaml, NamesAMistakeThatCannotBeSeen) {
+  EXPECT_THAT(fromYaml("a:\n\tb: 1\n"), HasSubstr("indent with spaces, not tabs"));
+  EXPECT_THAT(fromYaml("a:\u00a0b\nc: 1\n"), HasSubstr("no-break space"));
+  EXPECT_THAT(fromYaml("a: b: c\n\td: 1\n"), testing::EndsWith("illegal map value"));
+}
+
 TEST(Yaml, RefusesInputThatWouldBlowUp) {
   std::string laughs = "a0: &a0 [xxxxxxxxxxxxxxxx]\n";
   for (int i = 1; i < 40; ++i) {
