@@ -1,1 +1,1 @@
-ebbway_test(e2e_predicates e2e ebbway::harness ebbway::decode ebbway::predicates)
+ebbway_test(e2e_predicates e2e ebbway::harness ebbway::mirror ebbway::predicates)

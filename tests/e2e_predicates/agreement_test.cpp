@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "pkg/decode/decode.h"
-#include "pkg/kube/list.h"
+#include "pkg/mirror/resources.h"
 #include "pkg/predicates/pod_fit.h"
 #include "tests/e2e_predicates/recorder.h"
 #include "tests/e2e_predicates/scenario.h"
@@ -23,7 +23,7 @@ Snapshot readCluster(const harness::ControlPlane& cluster) {
   Snapshot snapshot;
   for (const KindInfo& info : allKinds()) {
     const auto listed = kube::list(
-        cluster.client(), {{collectionPath(info.kind)}},
+        cluster.client(), resourceOf(info.kind),
         {.on_item = [&](json::View item) { snapshot.put(decodeObject(info.kind, item)); }});
     EXPECT_TRUE(listed || listed.error().kind == kube::ListError::Kind::NotFound)
         << listed.error().message;

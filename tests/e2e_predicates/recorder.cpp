@@ -5,6 +5,7 @@
 #include "pkg/decode/decode.h"
 #include "pkg/http/server.h"
 #include "pkg/json/writer.h"
+#include "pkg/mirror/resources.h"
 #include "tests/harness/scheduler.h"
 
 namespace ebbway::agreement {
@@ -50,15 +51,20 @@ std::map<ObjectKey, SchedulerAnswer> askScheduler(const harness::ControlPlane& c
     }
     return rejectAll(names);
   };
+  std::vector<ObjectKey> untried;
+  cluster.list("/api/v1/pods?fieldSelector=spec.nodeName%3D",
+               [&](json::View pod) { untried.push_back(decodeKey(Kind::Pod, pod)); });
   const auto all_tried = [&] {
-    bool all = true;
-    cluster.list("/api/v1/pods?fieldSelector=spec.nodeName%3D", [&](json::View pod) {
-      const json::View scheduled = pod["status"]["conditions"].elements()[0];
-      all = all && scheduled;
+    for (; !untried.empty(); untried.pop_back()) {
+      const json::Document pod = cluster.get(pathOf(Kind::Pod, untried.back()));
+      const json::View scheduled = pod.root()["status"]["conditions"].elements()[0];
+      if (!scheduled) {
+        return false;
+      }
       const std::scoped_lock lock{mutex};
-      answers[decodeKey(Kind::Pod, pod)].message = scheduled["message"].string();
-    });
-    return all;
+      answers[untried.back()].message = scheduled["message"].string();
+    }
+    return true;
   };
   {
     const auto extender =

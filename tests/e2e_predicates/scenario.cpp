@@ -1,5 +1,6 @@
 #include "tests/e2e_predicates/scenario.h"
 
+#include "pkg/mirror/resources.h"
 #include "tests/harness/builders.h"
 
 namespace ebbway::agreement {
@@ -7,9 +8,8 @@ namespace {
 
 using harness::ControlPlane;
 
-std::string objectPath(Kind kind, std::string_view text) {
-  const ObjectKey key = ObjectKey::parse(text);
-  return collectionPath(kind, key.ns.view()) + '/' + key.name.str();
+std::string objectPath(Kind kind, std::string_view key) {
+  return pathOf(kind, ObjectKey::parse(key));
 }
 
 void labelNode(Scenario& s, harness::NodeBuilder& node) {
@@ -77,13 +77,6 @@ std::string randomNode(Scenario& s, const std::string& name) {
 }
 
 }  // namespace
-
-std::string collectionPath(Kind kind, std::string_view ns) {
-  const KindInfo& info = infoOf(kind);
-  return Substitute("/$0$1/$2$3$4/$5", info.group.empty() ? "api" : "apis/", info.group,
-                    info.versions.substr(0, info.versions.find(' ')),
-                    ns.empty() ? "" : "/namespaces/", ns, info.plural);
-}
 
 void Scenario::createOwned(Kind kind, const std::string& key, const std::string& body,
                            const std::string& owning_pod) {

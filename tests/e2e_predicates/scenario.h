@@ -76,9 +76,6 @@ class Scenario {
   std::vector<std::function<void(const harness::ControlPlane&)>> follow_ups_;
 };
 
-// The collection's path in the newest version of the kind, across namespaces if `ns` is empty.
-std::string collectionPath(Kind kind, std::string_view ns = {});
-
 void addNodes(Scenario& scenario);
 // Classes, volumes, and the claims of each namespace.
 void addStorage(Scenario& scenario);
