@@ -2,6 +2,7 @@
 
 #include "cmd/ebbway/arguments.h"
 #include "pkg/cli/output.h"
+#include "pkg/cli_simulate/simulate.h"
 #include "pkg/server/serve.h"
 
 namespace ebbway::cli {
@@ -16,6 +17,7 @@ std::vector<Command> allCommands() {
   commands.push_back(explainCommand());
 
   commands.push_back(snapshotCommand());
+  commands.push_back(simulateCommand());
   return commands;
 }
 

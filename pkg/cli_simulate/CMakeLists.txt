@@ -1,0 +1,1 @@
+ebbway_library(cli_simulate ebbway::cli ebbway::simulator)

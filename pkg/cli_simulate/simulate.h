@@ -1,0 +1,9 @@
+#pragma once
+
+#include "pkg/cli/command.h"
+
+namespace ebbway::cli {
+
+Command simulateCommand();
+
+}  // namespace ebbway::cli
