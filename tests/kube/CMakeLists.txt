@@ -1,1 +1,1 @@
-ebbway_test(kube unit ebbway::harness OpenSSL::SSL)
+ebbway_test(kube unit ebbway::admission ebbway::harness OpenSSL::SSL)

@@ -1,0 +1,1 @@
+ebbway_library(admission ebbway::kube)
