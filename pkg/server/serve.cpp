@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "pkg/admission/webhook.h"
 #include "pkg/server/logging.h"
 #include "pkg/server/reloader.h"
 #include "pkg/server/service.h"
@@ -27,6 +28,10 @@ struct ServeFlags {
   std::string log_format = "text";
   std::string log_level = "info";
   bool pod_scheduling = false;
+  std::string webhook_listen;
+  std::string webhook_cert_file;
+  std::string webhook_key_file;
+  admission::WebhookOptions webhook{.scheduler_name = "ebbway"};
 };
 
 // Before any thread starts, so that they all inherit the mask.
@@ -64,6 +69,18 @@ std::vector<http::Route> probeRoutes(Service& service, const Listeners& listener
   return {{"GET", "/metrics", metrics}, {"GET", "/readyz", ready}, {"GET", "/healthz", alive}};
 }
 
+http::ServerOptions webhookServerOptions(const ServeFlags& flags) {
+  if (flags.webhook_cert_file.empty() != flags.webhook_key_file.empty()) {
+    throw InputError("--webhook-cert-file and --webhook-key-file go together");
+  }
+  // The API server takes no object of over 3 MiB.
+  return {flags.webhook_listen,
+          flags.webhook_cert_file.empty()
+              ? http::ServerTls{flags.cert_file, flags.key_file}
+              : http::ServerTls{flags.webhook_cert_file, flags.webhook_key_file},
+          8 * kMebibyte};
+}
+
 Answer serve(const ServeFlags& flags) {
   const sigset_t stop_signals = blockStopSignals();
   startLogging(flags.log_format, flags.log_level);
@@ -74,7 +91,16 @@ Answer serve(const ServeFlags& flags) {
       orThrow(kube::loadConfig({flags.kubeconfig, flags.context}).and_then(kube::Client::create));
 
   Service service{*client, config, flags.pod_scheduling};
+  std::unique_ptr<admission::Webhook> webhook;
   Listeners listeners;
+  if (!flags.webhook_listen.empty()) {
+    if (flags.webhook.lease.empty()) {
+      throw InputError("--webhook-listen needs --scheduler-lease");
+    }
+    webhook = orThrow(admission::Webhook::start(*client, flags.webhook));
+    listeners.emplace_back(
+        "webhook", orThrow(http::Server::start(webhookServerOptions(flags), webhook->routes())));
+  }
   listeners.emplace_back(
       "extender",
       orThrow(http::Server::start(
@@ -140,6 +166,15 @@ Command serveCommand() {
         &flags->metrics_listen, "HOST:PORT"},
        {"--pod-scheduling", "Let drivers rule nodes out through PodScheduling objects",
         &flags->pod_scheduling},
+       {"--webhook-listen", "Where to serve the admission webhook, over HTTPS",
+        &flags->webhook_listen, "HOST:PORT"},
+       {"--webhook-cert-file", "Its certificate, if not --tls-cert-file", &flags->webhook_cert_file,
+        "FILE"},
+       {"--webhook-key-file", "Its key, if not --tls-key-file", &flags->webhook_key_file, "FILE"},
+       {"--scheduler-name", "The scheduler that the webhook gives new pods",
+        &flags->webhook.scheduler_name, "NAME"},
+       {"--scheduler-lease", "That scheduler's Lease; the webhook acts only while it is renewed",
+        &flags->webhook.lease, "NAMESPACE/NAME"},
        {"--log-format", "", &flags->log_format, "FORMAT", {"text", "json"}},
        {"--log-level", "", &flags->log_level, "LEVEL", {"debug", "info", "warn", "error"}}},
       [flags] { return catchInputError([&] { return serve(*flags); }); }};
