@@ -1,0 +1,51 @@
+{{/* Short enough to take a suffix and still be a DNS label. */}}
+{{- define "ebbway.name" -}}
+{{- $fromRelease := ternary .Release.Name (printf "%s-ebbway" .Release.Name) (contains "ebbway" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $fromRelease | trunc 50 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "ebbway.selector" -}}
+app.kubernetes.io/name: ebbway
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* Takes (list $ SUFFIX) or (list $ SUFFIX LABELS). */}}
+{{- define "ebbway.clusterMetadata" -}}
+{{- $root := index . 0 -}}
+name: {{ include "ebbway.name" $root }}{{ index . 1 }}
+labels:
+  {{- include "ebbway.selector" $root | nindent 2 }}
+  {{- range $labels := slice . 2 }}
+  {{- range $key, $value := $labels }}
+  {{ $key | quote }}: {{ $value | quote }}
+  {{- end }}
+  {{- end }}
+{{- end }}
+
+{{/* The same, for an object in the release's namespace. */}}
+{{- define "ebbway.metadata" -}}
+namespace: {{ (first .).Release.Namespace | quote }}
+{{ include "ebbway.clusterMetadata" . }}
+{{- end }}
+
+{{/* Takes (list $ KIND SUFFIX): the end of a binding of that role to the pod's account. */}}
+{{- define "ebbway.binding" -}}
+{{- $root := index . 0 -}}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ index . 1 }}
+  name: {{ include "ebbway.name" $root }}{{ index . 2 }}
+subjects:
+  - kind: ServiceAccount
+    namespace: {{ $root.Release.Namespace | quote }}
+    name: {{ include "ebbway.name" $root }}
+{{- end }}
+
+{{/* The pod's port that the Service leads to. Empty if nobody calls from outside the pod. */}}
+{{- define "ebbway.calledPort" -}}
+{{- if not .Values.scheduler.enabled }}extender{{ else if .Values.webhook.enabled }}webhook{{ end -}}
+{{- end }}
+
+{{- define "ebbway.mode" -}}
+{{- .Values.config.mode | default (ternary "enforce" "observe" .Values.scheduler.enabled) -}}
+{{- end }}

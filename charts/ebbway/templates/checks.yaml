@@ -1,0 +1,13 @@
+{{- /* Settings that contradict each other. This file renders nothing. */ -}}
+{{- if and .Values.webhook.enabled (not .Values.scheduler.enabled) }}
+{{- fail "webhook.enabled sends pods to the second scheduler, so it needs scheduler.enabled=true" }}
+{{- end }}
+{{- if and .Values.scheduler.enabled (has .Values.scheduler.name (list "default-scheduler" "kube-scheduler")) }}
+{{- fail "scheduler.name must not be the stock scheduler's; to extend that one, set scheduler.enabled=false" }}
+{{- end }}
+{{- if ne (eq .Values.tls.source "secret") (not (empty .Values.tls.secretName)) }}
+{{- fail "set tls.source=secret and tls.secretName together" }}
+{{- end }}
+{{- if ne (values .Values.ports | toStrings | uniq | len) (len .Values.ports) }}
+{{- fail "the values under ports must all differ" }}
+{{- end }}

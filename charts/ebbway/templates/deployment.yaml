@@ -1,0 +1,145 @@
+{{- $name := include "ebbway.name" . }}
+{{- $ports := .Values.ports }}
+{{- $scheduler := .Values.scheduler }}
+{{- $annotations := deepCopy .Values.podAnnotations }}
+{{- /* kube-scheduler reads these only when it starts. ebbway reloads its own files. */}}
+{{- if $scheduler.enabled }}
+{{- $readOnce := print (include "ebbway.schedulerConfig" .) (include "ebbway.authority" .) }}
+{{- $_ := set $annotations "ebbway.io/scheduler-checksum" (sha256sum $readOnce) }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "ebbway.metadata" (list . "") | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels:
+      {{- include "ebbway.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "ebbway.selector" . | nindent 8 }}
+        # The webhook passes over pods with this label: ebbway cannot be what places ebbway.
+        ebbway.io/scheduler: default-scheduler
+        {{- with .Values.podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      {{- with $annotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ $name }}
+      enableServiceLinks: false
+      securityContext:
+        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
+      {{- with get $.Values $key }}
+      {{- dict $key . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      {{- if not .Values.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "ebbway.selector" $ | nindent 14 }}
+        {{- end }}
+      {{- end }}
+      containers:
+        - name: ebbway
+          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [ebbway, serve]
+          args:
+            - --config=/etc/ebbway/config/config.yaml
+            - --tls-cert-file=/etc/ebbway/tls/tls.crt
+            - --tls-key-file=/etc/ebbway/tls/tls.key
+            {{- if $scheduler.enabled }}
+            - --listen=127.0.0.1:{{ $ports.extender }}
+            {{- else }}
+            - --listen=:{{ $ports.extender }}
+            - --client-ca-file=/etc/ebbway/tls/ca.crt
+            {{- end }}
+            - --metrics-listen=:{{ $ports.metrics }}
+            - --log-format={{ .Values.log.format }}
+            - --log-level={{ .Values.log.level }}
+            {{- if .Values.webhook.enabled }}
+            - --webhook-listen=:{{ $ports.webhook }}
+            - --scheduler-name={{ $scheduler.name }}
+            - --scheduler-lease={{ .Release.Namespace }}/{{ $scheduler.name }}
+            {{- end }}
+            {{- if .Values.podScheduling.enabled }}
+            - --pod-scheduling
+            {{- end }}
+          ports:
+            {{- range list "metrics" (include "ebbway.calledPort" .) | compact }}
+            - name: {{ . }}
+              containerPort: {{ get $ports . }}
+            {{- end }}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            {{- toYaml .Values.containerSecurityContext | nindent 12 }}
+          volumeMounts:
+            - {name: config, mountPath: /etc/ebbway/config, readOnly: true}
+            - {name: tls, mountPath: /etc/ebbway/tls, readOnly: true}
+        {{- if $scheduler.enabled }}
+        {{- $clusterVersion := regexFind "[0-9]+\\.[0-9]+\\.[0-9]+" .Capabilities.KubeVersion.Version }}
+        - name: kube-scheduler
+          image: {{ printf "%s:%s" $scheduler.image.repository ($scheduler.image.tag | default (print "v" $clusterVersion)) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [kube-scheduler]
+          args:
+            - --config=/etc/ebbway/scheduler/config.yaml
+            - --secure-port={{ $ports.scheduler }}
+            # Health checks need no authentication, so no rights in kube-system.
+            - --authentication-skip-lookup
+            # A pod whose preemption was refused is tried again every 30 s, not every 5 minutes.
+            - --pod-max-in-unschedulable-pods-duration=10s
+            {{- with $scheduler.extraArgs }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - name: scheduler
+              containerPort: {{ $ports.scheduler }}
+          {{- range list "livenessProbe" "readinessProbe" }}
+          {{ . }}:
+            httpGet: {path: /healthz, port: scheduler, scheme: HTTPS}
+            timeoutSeconds: 5
+          {{- end }}
+          resources:
+            {{- toYaml $scheduler.resources | nindent 12 }}
+          securityContext:
+            {{- toYaml .Values.containerSecurityContext | nindent 12 }}
+          volumeMounts:
+            - {name: scheduler, mountPath: /etc/ebbway/scheduler, readOnly: true}
+            - {name: authority, mountPath: /etc/ebbway/authority, readOnly: true}
+        {{- end }}
+      volumes:
+        - name: config
+          configMap:
+            name: {{ $name }}
+        - name: tls
+          secret:
+            secretName: {{ include "ebbway.tlsSecret" . | quote }}
+        {{- if $scheduler.enabled }}
+        - name: scheduler
+          configMap:
+            name: {{ $name }}-scheduler
+        - name: authority
+          secret:
+            secretName: {{ include "ebbway.tlsSecret" . | quote }}
+            items: [{key: ca.crt, path: ca.crt}]
+        {{- end }}

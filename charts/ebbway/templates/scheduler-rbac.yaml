@@ -1,0 +1,62 @@
+{{- if .Values.scheduler.enabled }}
+# What kube-scheduler needs beyond ebbway's own role. The built-in system:kube-scheduler would also
+# let it write the stock scheduler's Lease.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "ebbway.clusterMetadata" (list . "-scheduler") | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, delete]
+  - apiGroups: [""]
+    resources: [pods/binding]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch, update]
+  - apiGroups: [""]
+    resources: [pods/finalizers]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [get, patch, update]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch, update]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaims/status]
+    verbs: [get, patch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  {{- include "ebbway.clusterMetadata" (list . "-scheduler") | nindent 2 }}
+{{ include "ebbway.binding" (list . "ClusterRole" "-scheduler") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "ebbway.metadata" (list . "-lease") | nindent 2 }}
+rules:
+  # RBAC cannot limit create to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ .Values.scheduler.name | quote }}]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "ebbway.metadata" (list . "-lease") | nindent 2 }}
+{{ include "ebbway.binding" (list . "Role" "-lease") }}
+{{- end }}

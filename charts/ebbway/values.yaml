@@ -1,0 +1,148 @@
+# Replaces the name of every object, which otherwise comes from the release's name.
+fullnameOverride: ""
+
+image:
+  # No image is published. Build one from the Dockerfile, push it, and name it here.
+  repository: ebbway
+  # Empty means the chart's appVersion.
+  tag: ""
+  # For both containers.
+  pullPolicy: IfNotPresent
+
+# Secrets for private registries, as in [{name: my-registry}].
+imagePullSecrets: []
+
+# One replica works and the others stand by. Each holds its own copy of the cluster's state.
+replicas: 2
+
+# ebbway's configuration file (docs/configuration.md). A change applies with no restart, once the
+# kubelet has refreshed the mounted file. `mode` defaults to enforce, or to observe when
+# scheduler.enabled is false.
+config: {}
+
+log:
+  # text or json
+  format: text
+  # debug, info, warn or error
+  level: info
+
+# A second scheduler: a stock kube-scheduler beside ebbway in each pod. It works on managed
+# clusters. Turn it off to have the cluster's own kube-scheduler call ebbway through a Service.
+scheduler:
+  enabled: true
+  # What pods put in spec.schedulerName. Also the name of the Lease in the release's namespace.
+  name: ebbway
+  image:
+    repository: registry.k8s.io/kube-scheduler
+    # Empty means the cluster's version. Run `helm upgrade` after upgrading the cluster.
+    tag: ""
+  # More flags for kube-scheduler, such as --v=3.
+  extraArgs: []
+  # No limits, because memory grows with the cluster.
+  resources:
+    requests:
+      cpu: 100m
+      memory: 128Mi
+
+# Sends new pods to the second scheduler in each namespace that has the label
+# ebbway.io/scheduler=<scheduler.name>. If it fails, pods keep the default scheduler.
+webhook:
+  enabled: false
+  # The longest that an unreachable webhook can delay a new pod.
+  timeoutSeconds: 2
+
+# Lets outside controllers rule nodes out. Installs the PodScheduling CRD, ebbway's rights to it,
+# and a ClusterRole to bind to each driver. Only one release in a cluster can turn it on.
+podScheduling:
+  enabled: false
+
+tls:
+  # chart:        made at install, good for ten years and kept across upgrades. `helm template`
+  #               cannot see the old ones, so with Argo CD and its like choose another source.
+  # cert-manager: issued and renewed by cert-manager, under an authority of ebbway's own.
+  # secret:       yours, in secretName.
+  source: chart
+  # A Secret with tls.crt, tls.key and ca.crt. The certificate must cover <name>.<namespace>.svc.
+  # With scheduler.enabled=false, any client certificate from ca.crt may call ebbway.
+  secretName: ""
+
+# Carries the webhook's calls, or the extender's when scheduler.enabled is false.
+service:
+  port: 443
+  # A fixed address keeps kube-scheduler's configuration valid if you reinstall.
+  clusterIP: ""
+
+# Ports inside the pod.
+ports:
+  extender: 8443
+  # Private GKE clusters let the control plane reach this one with no new firewall rule.
+  webhook: 10250
+  # /metrics, /healthz and /readyz, in plain HTTP.
+  metrics: 9090
+  # kube-scheduler's health checks.
+  scheduler: 10259
+
+# For the ebbway container. No limits: memory grows with the cluster, and a throttled extender
+# slows every placement. docs/performance.md has figures.
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+
+rbac:
+  # Added to ebbway's ClusterRole, for rights that a newer kube-scheduler or its feature gates need.
+  extraRules: []
+
+# Keeps a drain from taking more than one replica at a time.
+podDisruptionBudget:
+  enabled: true
+
+networkPolicy:
+  enabled: false
+  # Peers that may call the extender or the webhook. Empty means anyone. The callers run on the
+  # control plane's host network, so name them with ipBlock.
+  callersFrom: []
+  # Peers that may read the metrics. Empty means anyone.
+  metricsFrom: []
+  # The only ports that the pod may connect to: the API server's, before and after address
+  # translation.
+  apiServerPorts: [443, 6443]
+
+monitoring:
+  # These two need the Prometheus operator. Give them the labels that your Prometheus selects.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+  prometheusRule:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+
+# In production, name a high class, so that nothing preempts the scheduler.
+priorityClassName: ""
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# Empty spreads the replicas over nodes and zones where there is room.
+topologySpreadConstraints: []
+
+# These two meet the restricted Pod Security level. On OpenShift, set runAsUser and runAsGroup to
+# null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+containerSecurityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]

@@ -1,0 +1,1 @@
+../../charts/ebbway/files/alerts.yaml
