@@ -26,6 +26,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(pkg)
 add_subdirectory(cmd/ebbway)
+include(cmake/install.cmake)
 
 if(EBBWAY_TESTS)
   enable_testing()
