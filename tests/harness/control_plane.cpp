@@ -163,6 +163,16 @@ std::string ControlPlane::kubeconfigFor(const std::string& user, const Args& gro
                   absl::Base64Escape(identity.cert_pem), absl::Base64Escape(identity.key_pem)));
 }
 
+std::string ControlPlane::kubeconfigForAccount(const std::string& name_space,
+                                               const std::string& name) const {
+  const std::string path =
+      fmt::format("/api/v1/namespaces/{}/serviceaccounts/{}/token", name_space, name);
+  const json::Document issued = parsed(bodyOrThrow("post to", path, client_->post(path, "{}")));
+  return writeKubeconfig(
+      fmt::format("account-{}-{}", name_space, name),
+      fmt::format(R"({{"token":"{}"}})", issued.root()["status"]["token"].string()));
+}
+
 json::Document ControlPlane::create(const std::string& object) const {
   const std::string path = collectionOf(object);
   // A misspelt field must fail the test, not vanish.

@@ -33,6 +33,8 @@ class ControlPlane {
   const std::string& kubeconfig() const { return kubeconfig_; }  // An administrator's.
   // A new kubeconfig with a client certificate. The user may do only what RBAC grants.
   std::string kubeconfigFor(const std::string& user, const Args& groups = {}) const;
+  // Likewise, with a new token of that ServiceAccount.
+  std::string kubeconfigForAccount(const std::string& name_space, const std::string& name) const;
   const Authority& authority() const { return authority_; }
   const TempDir& folder() const { return folder_; }  // Holds the logs.
 

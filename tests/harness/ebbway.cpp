@@ -57,9 +57,13 @@ Result<http::Reply> Ebbway::tryGet(const std::string& path) const {
 http::Reply Ebbway::get(const std::string& path) const { return orThrow(tryGet(path)); }
 
 std::optional<double> Ebbway::metric(std::string_view name, const Args& labels) const {
-  const std::string text = orThrow(kube::successBody(tryGet("/metrics")));
+  return sumOfSeries(orThrow(kube::successBody(tryGet("/metrics"))), name, labels);
+}
+
+std::optional<double> sumOfSeries(std::string_view page, std::string_view name,
+                                  const Args& labels) {
   std::optional<double> sum;
-  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+  for (const std::string_view line : absl::StrSplit(page, '\n')) {
     const auto has_label = [&](const std::string& label) {
       return line.contains("{" + label) || line.contains("," + label);
     };

@@ -12,6 +12,10 @@ namespace ebbway::harness {
 // The path of this build's `ebbway`.
 std::string ebbwayBinary();
 
+// In a /metrics page, the sum of the series with this name and all these labels, each written as
+// `verb="filter"`. Empty if there is none.
+std::optional<double> sumOfSeries(std::string_view page, std::string_view name, const Args& labels);
+
 struct EbbwayOptions {
   std::string config;            // YAML text for --config; empty for none.
   Args flags;                    // After ours.
@@ -43,8 +47,7 @@ class Ebbway {
   http::Reply post(std::string_view verb, const std::string& body) const;
   // From the metrics port. Any status is returned.
   http::Reply get(const std::string& path) const;
-  // The sum of the series with this name and all these labels, each written as `verb="filter"`.
-  // Empty if there is none.
+  // See sumOfSeries.
   std::optional<double> metric(std::string_view name, const Args& labels = {}) const;
 
   // What `ebbway scheduler-config` prints for this server.
