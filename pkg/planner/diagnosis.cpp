@@ -101,7 +101,7 @@ std::optional<NodeId> Diagnosis::fitsWithout(const Pod& pod, std::span<const Nod
   return std::nullopt;
 }
 
-void Diagnosis::explain(const Mover& mover, NodePlan& plan) {
+void Diagnosis::explain(const Mover& mover, bool others_moved, NodePlan& plan) {
   if (!lowest_priority_) {
     surveyCluster();
   }
@@ -123,8 +123,10 @@ void Diagnosis::explain(const Mover& mover, NodePlan& plan) {
     blocker.constraint = main.name();
     blocker.lacks_room = isLackOfRoom(main.code);
     blocker.fix = fixForMisfit(main.code);
-    blocker.message =
-        misfits.sampled ? "it fits on no other node; of the roomiest" : "it fits on no other node";
+    blocker.message = fmt::format(
+        "it fits on no other node{}{}",
+        others_moved && !misfits.crowded.empty() ? " once the other pods have moved" : "",
+        misfits.sampled ? "; of the roomiest" : "");
     for (const auto& [reason, nodes] : misfits.counts) {
       blocker.message +=
           fmt::format("{} {} {}", &reason == &main ? ":" : ",", nodes, reason.text());

@@ -10,7 +10,7 @@ class Diagnosis {
   Diagnosis(const Snapshot& snapshot, Simulation& simulation);
 
   // The simulation holds the rest of the mover's evacuation.
-  void explain(const Mover& mover, NodePlan& plan);
+  void explain(const Mover& mover, bool others_moved, NodePlan& plan);
 
  private:
   struct Misfits;

@@ -34,7 +34,9 @@ Plan drainTogether(const Snapshot& snapshot, std::span<const Symbol> nodes,
     }
   }
   if (!wave.empty()) {
-    workspace.noteWaves({&wave, 1}, rehearse);
+    const std::span waves{&wave, 1};
+    workspace.noteWaves(waves,
+                        rehearse ? findRisk(simulation, workspace.rules(), waves) : std::nullopt);
   }
   return std::move(workspace).finish();
 }

@@ -11,13 +11,13 @@ constexpr size_t kMostRehearsals = 400;
 constexpr Work kRehearsalEffort = 5'000'000;
 
 std::optional<Risk> rehearseOnce(Simulation& simulation, const PodRules& rules,
-                                 std::span<const std::vector<NodeId>> waves, size_t round) {
+                                 std::span<const Wave> waves, size_t round) {
   // The scheduler leans towards empty nodes, but its other scores can send a pod anywhere.
   const Choice choice = round % 2 == 0 ? Choice::Emptiest : Choice::Any;
   const Departure departure = round % 4 < 2 ? Departure::AsBudgetsAllow : Departure::OneByOne;
   Random random{round};
   const Simulation::Trial trial{simulation};
-  for (const std::vector<NodeId>& wave : waves) {
+  for (const Wave& wave : waves) {
     for (const NodeId id : wave) {
       simulation.close(id);
     }
@@ -46,7 +46,7 @@ std::optional<Risk> rehearseOnce(Simulation& simulation, const PodRules& rules,
 }  // namespace
 
 std::optional<Risk> findRisk(Simulation& simulation, const PodRules& rules,
-                             std::span<const std::vector<NodeId>> waves) {
+                             std::span<const Wave> waves) {
   const Work limit = simulation.work() + kRehearsalEffort;
   for (size_t round = 0;
        round < kMostRehearsals && (round < kLeastRehearsals || simulation.work() < limit);

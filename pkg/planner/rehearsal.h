@@ -4,6 +4,8 @@
 
 namespace ebbway::planner {
 
+using Wave = std::vector<NodeId>;
+
 struct Risk {
   ObjectKey pod;
   NodeId from;
@@ -12,6 +14,6 @@ struct Risk {
 // Drains the waves again and again as kube-scheduler might, which takes pods as they come and never
 // looks ahead. Returns the first pod that this strands. Leaves the simulation as it is.
 std::optional<Risk> findRisk(Simulation& simulation, const PodRules& rules,
-                             std::span<const std::vector<NodeId>> waves);
+                             std::span<const Wave> waves);
 
 }  // namespace ebbway::planner

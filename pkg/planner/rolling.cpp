@@ -14,8 +14,19 @@ struct Rollout {
   std::vector<Selection> waves;
   // Nodes for whose pods no wave had a place.
   std::vector<NodeId> left;
+  std::optional<Risk> risk;
 
-  auto cost() const { return std::pair{left.size(), waves.size()}; }
+  auto cost() const { return std::tuple{left.size(), waves.size(), risk.has_value()}; }
+
+  std::vector<Wave> nodesByWave() const {
+    std::vector<Wave> nodes;
+    std::ranges::transform(waves, std::back_inserter(nodes), &Selection::nodes);
+    return nodes;
+  }
+
+  void rehearse(Workspace& workspace) {
+    risk = findRisk(workspace.simulation(), workspace.rules(), nodesByWave());
+  }
 };
 
 void carryOut(Workspace& workspace, const Selection& wave) {
@@ -79,7 +90,8 @@ std::vector<NodeId> mostContendedFirst(Workspace& workspace) {
   return order;
 }
 
-Rollout fewestWaves(Workspace& workspace, const PlanOptions& options) {
+// Of rollouts that are otherwise as good, one that is not tight wins.
+Rollout fewestWaves(Workspace& workspace, const PlanOptions& options, bool rehearse) {
   Simulation& simulation = workspace.simulation();
   std::vector<NodeId> order = mostContendedFirst(workspace);
   const size_t count = std::max<size_t>(1, order.size());
@@ -87,10 +99,13 @@ Rollout fewestWaves(Workspace& workspace, const PlanOptions& options) {
       .most_nodes = std::min(count, options.max_unavailable.value_or(count)),
       .within_budgets = true,
       .effort = std::min(kDrainEffort, kQuestionEffort / static_cast<Work>(count))};
-  const std::pair<size_t, size_t> ideal{0, (count + limits.most_nodes - 1) / limits.most_nodes};
+  const std::tuple ideal{size_t{0}, (count + limits.most_nodes - 1) / limits.most_nodes, false};
 
   const Work limit = simulation.work() + kQuestionEffort;
   Rollout best = rollOut(workspace, order, limits, false);
+  if (rehearse) {
+    best.rehearse(workspace);
+  }
   Random random;
   for (size_t tried = 1; tried < kMostOrders && best.cost() > ideal && simulation.work() < limit;
        ++tried) {
@@ -106,6 +121,9 @@ Rollout fewestWaves(Workspace& workspace, const PlanOptions& options) {
     // The first wave's pods land on nodes still to come and draw on their budgets twice, so a small
     // one can save a wave later.
     Rollout rollout = rollOut(workspace, order, limits, tried % 3 == 2);
+    if (rehearse && rollout.cost() < best.cost()) {
+      rollout.rehearse(workspace);
+    }
     if (rollout.cost() < best.cost()) {
       best = std::move(rollout);
     }
@@ -142,15 +160,17 @@ Plan drainInWaves(const Snapshot& snapshot, std::span<const Symbol> nodes,
       workspace.tryAlone(id, Choice::First);  // For the rest of its blockers.
     }
   }
-  Rollout rollout = fewestWaves(workspace, options);
+  Rollout rollout = fewestWaves(workspace, options, rehearse);
+  const size_t rehearsed = rollout.waves.size();
   finishLeftovers(workspace, rollout);
+  if (rehearse && rollout.waves.size() > rehearsed) {
+    rollout.rehearse(workspace);
+  }
 
-  std::vector<Wave> waves;
   for (const Selection& wave : rollout.waves) {
     workspace.noteMoves(wave.evacuation);
-    waves.push_back(wave.nodes);
   }
-  workspace.noteWaves(waves, rehearse);
+  workspace.noteWaves(rollout.nodesByWave(), rollout.risk);
   return std::move(workspace).finish();
 }
 

@@ -39,7 +39,8 @@ Plan planShrink(const Snapshot& snapshot, std::span<const Symbol> nodes,
     }
   }
   if (!selection.nodes.empty()) {
-    workspace.noteWaves({&selection.nodes, 1}, true);
+    const std::span waves{&selection.nodes, 1};
+    workspace.noteWaves(waves, findRisk(simulation, workspace.rules(), waves));
   }
   return std::move(workspace).finish();
 }

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "pkg/base/text.h"
-#include "pkg/planner/rehearsal.h"
 
 namespace ebbway::planner {
 
@@ -43,7 +42,7 @@ void Workspace::noteStranded(const Evacuation& evacuation) {
   for (const size_t index : evacuation.placement.stranded) {
     const Mover& mover = evacuation.movers[index];
     NodePlan& plan = planOf(mover.from);
-    diagnosis_.explain(mover, plan);
+    diagnosis_.explain(mover, !evacuation.placement.steps.empty(), plan);
     // Replacements that stay Pending keep the budget spent, so the rest are never evicted.
     const PodDisruptionBudget* budget = mover.queue;
     if (budget != nullptr && budget->disruptions_allowed > 0 &&
@@ -77,7 +76,7 @@ void Workspace::noteMoves(const Evacuation& evacuation) {
   }
 }
 
-void Workspace::noteWaves(std::span<const Wave> waves, bool rehearse) {
+void Workspace::noteWaves(std::span<const Wave> waves, const std::optional<Risk>& risk) {
   for (const Wave& wave : waves) {
     std::vector<Symbol>& names = plan_.waves.emplace_back();
     for (const NodeId id : wave) {
@@ -85,7 +84,7 @@ void Workspace::noteWaves(std::span<const Wave> waves, bool rehearse) {
     }
     std::ranges::sort(names);
   }
-  if (const auto risk = rehearse ? findRisk(simulation_, rules_, waves) : std::nullopt) {
+  if (risk) {
     plan_.tight = true;
     planOf(risk->from)
         .warnings.push_back(

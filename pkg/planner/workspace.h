@@ -1,10 +1,9 @@
 #pragma once
 
 #include "pkg/planner/diagnosis.h"
+#include "pkg/planner/rehearsal.h"
 
 namespace ebbway::planner {
-
-using Wave = std::vector<NodeId>;
 
 // The most that one drain, and one question, may spend on a search that has not worked yet.
 inline constexpr Work kDrainEffort = 500'000;
@@ -31,8 +30,7 @@ class Workspace {
   // The simulation holds the evacuation.
   void noteStranded(const Evacuation& evacuation);
   void noteMoves(const Evacuation& evacuation);
-  // Records the waves, and rehearses them from the simulation's present state.
-  void noteWaves(std::span<const Wave> waves, bool rehearse);
+  void noteWaves(std::span<const Wave> waves, const std::optional<Risk>& risk);
 
   Plan finish() &&;
 
