@@ -2,6 +2,7 @@
 
 #include "cmd/ebbway/arguments.h"
 #include "pkg/cli/output.h"
+#include "pkg/cli_plan/commands.h"
 #include "pkg/cli_simulate/simulate.h"
 #include "pkg/server/serve.h"
 
@@ -15,6 +16,8 @@ std::vector<Command> allCommands() {
   commands.push_back(schedulerConfigCommand());
 
   commands.push_back(explainCommand());
+  commands.push_back(nodesCommand());
+  commands.push_back(planCommand());
 
   commands.push_back(snapshotCommand());
   commands.push_back(simulateCommand());

@@ -1,0 +1,1 @@
+ebbway_library(cli_plan ebbway::cli ebbway::planner)
