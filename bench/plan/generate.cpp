@@ -1,0 +1,207 @@
+// Writes a cluster as a v1 List: 30 pods a node, nodes 60 to 95% full, a tenth of the apps
+// anti-affine, a tenth spread over zones, and a fifth under budgets.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "pkg/base/random.h"
+
+namespace ebbway {
+namespace {
+
+constexpr int kPodsPerNode = 30;
+constexpr int kNodeCpu = 32'000;
+constexpr size_t kZones = 3;
+constexpr auto kPodCpus = std::to_array({250, 500, 750, 1000, 1500, 2000});
+// Apps of each size that are taking pods at any time, which scatters an app over many nodes.
+constexpr size_t kOpenApps = 40;
+
+struct App {
+  size_t number = 0;
+  int cpu = 0;
+  int wanted = 0;
+  int replicas = 0;
+  size_t last_node = 0;
+  std::array<int, kZones> by_zone{};
+
+  bool antiAffine() const { return number % 10 == 0; }
+  bool spread() const { return number % 10 == 1; }
+  bool budgeted() const { return number / 10 % 5 == 0; }
+  bool mayJoin(size_t node) const {
+    return (!antiAffine() || replicas == 0 || last_node != node) &&
+           (!spread() || by_zone[node % kZones] == std::ranges::min(by_zone));
+  }
+};
+
+// What an API server and a kubelet add to a pod, in about their amounts.
+struct Padding {
+  std::string metadata;
+  std::string container;
+  std::string spec;
+  std::string status;
+
+  static Padding ofFullSize() {
+    Padding padding;
+    std::string fields;
+    for (int i = 0; i < 60; ++i) {
+      fields += fmt::format(R"("f:field{:02}":{{".":{{}},"f:lastProbeTime":{{}}}},)", i);
+    }
+    padding.metadata = fmt::format(
+        R"(,"creationTimestamp":"2026-01-01T00:00:00Z","resourceVersion":"1234567",)"
+        R"("annotations":{{"prometheus.io/scrape":"true","prometheus.io/port":"9090"}},)"
+        R"("managedFields":[{{"manager":"kubelet","operation":"Update","fieldsV1":{{{}".":{{}}}}}}])",
+        fields);
+    padding.container = R"(,"image":"registry.example/team/service:1.2.3","env":[)";
+    for (int i = 0; i < 20; ++i) {
+      padding.container +=
+          fmt::format(R"({}{{"name":"SERVICE_SETTING_{:02}","value":"an ordinary value"}})",
+                      i > 0 ? "," : "", i);
+    }
+    padding.container += R"(],"ports":[{"containerPort":8080,"protocol":"TCP"}])";
+    padding.spec =
+        R"(,"dnsPolicy":"ClusterFirst","restartPolicy":"Always","serviceAccountName":"default",)"
+        R"("tolerations":[{"key":"node.kubernetes.io/not-ready","operator":"Exists",)"
+        R"("effect":"NoExecute"},{"key":"node.kubernetes.io/unreachable","operator":"Exists",)"
+        R"("effect":"NoExecute"}],"volumes":[{"name":"kube-api-access","projected":{"sources":[)"
+        R"({"serviceAccountToken":{"path":"token"}},{"configMap":{"name":"kube-root-ca.crt"}}]}}])";
+    for (const char* type :
+         {"PodReadyToStartContainers", "Initialized", "ContainersReady", "PodScheduled"}) {
+      padding.status += fmt::format(R"(,{{"type":"{}","status":"True","lastProbeTime":null,)"
+                                    R"("lastTransitionTime":"2026-01-01T00:00:00Z"}})",
+                                    type);
+    }
+    return padding;
+  }
+};
+
+class Generator {
+ public:
+  explicit Generator(Padding padding) : padding_(std::move(padding)) {
+    for (size_t size = 0; size < kPodCpus.size(); ++size) {
+      for (App& app : open_[size]) {
+        app = newApp(kPodCpus[size]);
+      }
+    }
+  }
+
+  void write(size_t nodes) {
+    fmt::print(R"({{"apiVersion":"v1","kind":"List","items":[)"
+               R"({{"apiVersion":"v1","kind":"Namespace","metadata":{{"name":"apps"}}}})");
+    for (size_t node = 0; node < nodes; ++node) {
+      writeNode(node);
+    }
+    for (const auto& apps : open_) {
+      std::ranges::for_each(apps, writeOwners);
+    }
+    fmt::print("]}}\n");
+  }
+
+ private:
+  App newApp(int cpu) { return {apps_++, cpu, 2 + static_cast<int>(randomBelow(random_, 17))}; }
+
+  // A size that leaves the rest of the node's pods able to reach its target.
+  size_t chooseSize(int cpu_left, int pods_left) {
+    const int average = cpu_left / pods_left;
+    const auto above =
+        static_cast<size_t>(std::ranges::upper_bound(kPodCpus, average) - kPodCpus.begin());
+    return pods_left > 8 ? randomBelow(random_, average > 1000 ? 6 : 5)
+                         : std::max<size_t>(above, 1) - 1;
+  }
+
+  void writeNode(size_t node) {
+    fmt::print(
+        ",\n"
+        R"({{"apiVersion":"v1","kind":"Node","metadata":{{"name":"node-{0}","labels":{{)"
+        R"("kubernetes.io/hostname":"node-{0}","topology.kubernetes.io/zone":"zone-{1}"}}}},)"
+        R"("status":{{"allocatable":{{"cpu":"{2}m","memory":"128Gi","pods":"110"}},)"
+        R"("conditions":[{{"type":"Ready","status":"True"}}]}}}})",
+        node, node % kZones, kNodeCpu);
+    const int target = kNodeCpu * (61 + static_cast<int>(randomBelow(random_, 35))) / 100;
+    std::array<size_t, kPodsPerNode> sizes{};
+    for (int cpu_left = -1; cpu_left < 0 || cpu_left > kNodeCpu / 100;) {
+      cpu_left = target;
+      for (int i = 0; i < kPodsPerNode; ++i) {
+        sizes[i] = chooseSize(cpu_left, kPodsPerNode - i);
+        cpu_left -= kPodCpus[sizes[i]];
+      }
+    }
+    for (const size_t size : sizes) {
+      App* app = nullptr;
+      while (app == nullptr || !app->mayJoin(node)) {
+        app = &open_[size][randomBelow(random_, kOpenApps)];
+      }
+      writePod(*app, node);
+      app->last_node = node;
+      ++app->by_zone[node % kZones];
+      if (++app->replicas == app->wanted) {
+        writeOwners(*app);
+        *app = newApp(app->cpu);
+      }
+    }
+  }
+
+  void writePod(const App& app, size_t node) const {
+    const std::string selector =
+        fmt::format(R"("labelSelector":{{"matchLabels":{{"app":"app-{}"}}}})", app.number);
+    std::string rules;
+    if (app.antiAffine()) {
+      rules = R"(,"affinity":{"podAntiAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":)"
+              R"([{"topologyKey":"kubernetes.io/hostname",)" +
+              selector + "}]}}";
+    } else if (app.spread()) {
+      rules = R"(,"topologySpreadConstraints":[{"maxSkew":1,"whenUnsatisfiable":"DoNotSchedule",)"
+              R"("topologyKey":"topology.kubernetes.io/zone",)" +
+              selector + "}]";
+    }
+    fmt::print(
+        ",\n"
+        R"({{"apiVersion":"v1","kind":"Pod","metadata":{{"name":"app-{0}-{1}","namespace":"apps",)"
+        R"("uid":"{0:08x}-{1:04x}-4000-8000-000000000000","labels":{{"app":"app-{0}"}},)"
+        R"("ownerReferences":[{{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"app-{0}",)"
+        R"("uid":"rs-{0}","controller":true}}]{6}}},"spec":{{"nodeName":"node-{2}","containers":[)"
+        R"({{"name":"main","resources":{{"requests":{{"cpu":"{3}m","memory":"{4}Mi"}}}}{7}}}]{5}{8}}},)"
+        R"("status":{{"phase":"Running","conditions":[{{"type":"Ready","status":"True"}}{9}]}}}})",
+        app.number, app.replicas, node, app.cpu, app.cpu * (2 + app.number % 3), rules,
+        padding_.metadata, padding_.container, padding_.spec, padding_.status);
+  }
+
+  static void writeOwners(const App& app) {
+    fmt::print(
+        ",\n"
+        R"({{"apiVersion":"apps/v1","kind":"ReplicaSet","metadata":{{"name":"app-{0}",)"
+        R"("namespace":"apps","uid":"rs-{0}"}},"spec":{{"replicas":{1}}}}})",
+        app.number, app.replicas);
+    if (app.budgeted()) {
+      fmt::print(
+          ",\n"
+          R"({{"apiVersion":"policy/v1","kind":"PodDisruptionBudget","metadata":{{"name":"app-{0}",)"
+          R"("namespace":"apps"}},"spec":{{"maxUnavailable":1,"selector":{{"matchLabels":)"
+          R"({{"app":"app-{0}"}}}}}},"status":{{"disruptionsAllowed":1,"expectedPods":{1},)"
+          R"("currentHealthy":{1},"desiredHealthy":{2}}}}})",
+          app.number, app.replicas, std::max(0, app.replicas - 1));
+    }
+  }
+
+  Padding padding_;
+  Random random_;
+  size_t apps_ = 0;
+  std::array<std::array<App, kOpenApps>, kPodCpus.size()> open_;
+};
+
+}  // namespace
+}  // namespace ebbway
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): a failed write may end it
+  const std::vector<std::string> args{argv + 1, argv + argc};
+  if (args.size() != 2 || (args[1] != "lean" && args[1] != "full")) {
+    fmt::print(stderr, "usage: plan_cluster NODES lean|full\n");
+    return 2;
+  }
+  using ebbway::Padding;
+  ebbway::Generator{args[1] == "full" ? Padding::ofFullSize() : Padding{}}.write(
+      std::stoul(args[0]));
+}
