@@ -21,15 +21,20 @@ class DocumentReader {
       : manifests_(manifests), on_progress_(on_progress) {}
 
   Result<size_t> read(const std::string& text, std::optional<int> yaml_first_line) {
-    const auto pass = [&](const json::ListVisitor& visitor) {
-      document_ = 0;
-      return json::parseLists(text, json::Source::Untrusted, visitor, yaml_first_line);
+    const size_t objects = manifests_.objects.size();
+    const size_t subjects = manifests_.subjects.size();
+    const auto pass = [&] {
+      manifests_.objects.resize(objects);
+      manifests_.subjects.resize(subjects);
+      document_ = recognised_ = 0;
+      return json::parseLists(text, json::Source::Untrusted,
+                              {[&](json::View item, std::string_view kind) { onItem(item, kind); },
+                               [&](json::View document) { onDocument(document); }},
+                              yaml_first_line);
     };
-    Result<> read = pass({[&](json::View item, std::string_view kind) { onItem(item, kind); },
-                          [&](json::View document) { onDocument(document); }});
+    Result<> read = pass();
     if (read && !late_kinds_.empty()) {
-      read = pass({[&](json::View item, std::string_view /*kind*/) { onLateItem(item); },
-                   [&](json::View /*document*/) { ++document_; }});
+      read = pass();
     }
     return read.transform([&] { return recognised_; });
   }
@@ -46,17 +51,9 @@ class DocumentReader {
     }
     if (item["kind"]) {
       addObject(item["kind"].string(), item, false);
-    } else if (list_kind.empty()) {
-      late_kinds_[document_];
-    } else {
-      addObject(itemKind(list_kind), item, false);
-    }
-  }
-
-  void onLateItem(json::View item) {
-    const auto late = late_kinds_.find(document_);
-    if (late != late_kinds_.end() && !late->second.empty() && item.isObject() && !item["kind"]) {
-      addObject(itemKind(late->second), item, false);
+    } else if (const std::string_view kind = list_kind.empty() ? late_kinds_[document_] : list_kind;
+               !kind.empty()) {
+      addObject(itemKind(kind), item, false);
     }
   }
 
@@ -158,7 +155,11 @@ Result<std::vector<std::filesystem::path>> filesUnder(const std::filesystem::pat
 
 }  // namespace
 
-Result<size_t> Manifests::add(const std::string& text, const std::function<void()>& on_progress) {
+Result<size_t> Manifests::add(std::string text, const std::function<void()>& on_progress) {
+  if (constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+      text.starts_with(kByteOrderMark)) {
+    text.erase(0, kByteOrderMark.size());
+  }
   if (const std::string_view start = absl::StripLeadingAsciiWhitespace(text);
       start.starts_with('{') || start.starts_with('[')) {
     return DocumentReader{*this, on_progress}.read(text, std::nullopt);

@@ -32,7 +32,7 @@ struct Manifests {
   std::optional<Time> saved_at;
 
   // Adds JSON or YAML. Errors give the position. Returns how many documents had a `kind`.
-  Result<size_t> add(const std::string& text, const std::function<void()>& on_progress = {});
+  Result<size_t> add(std::string text, const std::function<void()>& on_progress = {});
   // Adds a file, a folder's .json, .yaml and .yml files, or for "-" standard input.
   Result<> addPath(const std::string& path,
                    const std::function<void(const std::string& file)>& on_progress = {});

@@ -90,7 +90,7 @@ Answer serve(const ServeFlags& flags) {
   const auto client =
       orThrow(kube::loadConfig({flags.kubeconfig, flags.context}).and_then(kube::Client::create));
 
-  Service service{*client, config, flags.pod_scheduling};
+  Service service{*client, config, {flags.pod_scheduling}};
   std::unique_ptr<admission::Webhook> webhook;
   Listeners listeners;
   if (!flags.webhook_listen.empty()) {

@@ -62,13 +62,13 @@ void reportOnDrainsUntil(const std::stop_token& stop, const Store& store, Metric
   }
 }
 
-Service::Service(kube::Client& client, const Config& config, bool pod_scheduling)
+Service::Service(kube::Client& client, const Config& config, const MirrorOptions& options)
     : store_(config.drain, systemNow),
-      mirror_(client, store_, {pod_scheduling}),
+      mirror_(client, store_, options),
       events_(client),
-      extender_(store_, config, hooks(client, pod_scheduling)) {
+      extender_(store_, config, hooks(client, options.pod_schedulings)) {
   const auto config_once_synced = [this] { return ready() ? extender_.config() : nullptr; };
-  if (pod_scheduling) {
+  if (options.pod_schedulings) {
     claims_.emplace(client, store_, events_, config_once_synced);
   }
   drain_reporter_ = std::jthread{[this, config_once_synced](const std::stop_token& stop) {

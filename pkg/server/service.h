@@ -22,7 +22,7 @@ void reportOnDrainsUntil(const std::stop_token& stop, const Store& store, Metric
 // The extender with all that runs behind it. The client must outlive it.
 class Service {
  public:
-  Service(kube::Client& client, const Config& config, bool pod_scheduling);
+  Service(kube::Client& client, const Config& config, const MirrorOptions& options);
 
   Extender& extender() { return extender_; }
   Metrics& metrics() { return metrics_; }
