@@ -1,0 +1,1 @@
+ebbway_test(service unit ebbway::cli ebbway::server ebbway::harness)
