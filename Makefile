@@ -7,17 +7,25 @@ CMAKE_FLAGS ?=
 OPTIMISE ?= -O2
 PREFIX ?= /usr/local
 
-export PATH := $(TOOLCHAIN)/bin:$(PATH)
+# KUBERNETES=1.29.4 tests against that version, in place of the one in environment.yml.
+KUBERNETES_PREFIX := $(if $(KUBERNETES),$(CURDIR)/.toolchain-kubernetes-$(KUBERNETES))
+KUBERNETES_ENV := $(KUBERNETES_PREFIX:%=%/environment.yml)
+
+export PATH := $(KUBERNETES_PREFIX:%=%/bin:)$(TOOLCHAIN)/bin:$(PATH)
 export CCACHE_BASEDIR := $(CURDIR)
 
 .PHONY: toolchain install package manifests test-promtool
-.PHONY: build all test lint format clean
+.PHONY: build all demo test test-asan test-tsan bench lint format clean
 .DEFAULT_GOAL := build
 
 $(TOOLCHAIN)/environment.yml: environment.yml
 	scripts/make-environment.sh $(TOOLCHAIN) environment.yml
 
 toolchain: $(TOOLCHAIN)/environment.yml
+
+$(CURDIR)/.toolchain-kubernetes-%/environment.yml:
+	printf 'channels: [conda-forge, nodefaults]\ndependencies: [kubernetes-server=$*, kubernetes-client=$*]\n' > $(@D).yml
+	scripts/make-environment.sh $(@D) $(@D).yml
 
 $(BUILD)/build.ninja: $(TOOLCHAIN)/environment.yml
 	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(TOOLCHAIN) \
@@ -30,12 +38,27 @@ build: $(BUILD)/build.ninja
 all: $(BUILD)/build.ninja
 	cmake --build $(BUILD) -j $(JOBS)
 
-test: all
+# KEEP=1 leaves the cluster running.
+demo: $(BUILD)/build.ninja
+	cmake --build $(BUILD) -j $(JOBS) --target ebbway-demo
+	@$(BUILD)/bin/ebbway-demo $(if $(KEEP),--keep)
+
+test: all $(KUBERNETES_ENV)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error -E '^Promtool' $(CTEST_FLAGS)
 
 # Apart from `test`, because conda-forge has no promtool: it must be on PATH.
 test-promtool: all
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error -R '^Promtool'
+
+test-asan:
+	$(MAKE) test BUILD=build-asan OPTIMISE=-O1 CMAKE_FLAGS=-DEBBWAY_SANITIZE=address,undefined
+
+test-tsan:
+	$(MAKE) test BUILD=build-tsan OPTIMISE=-O1 CMAKE_FLAGS=-DEBBWAY_SANITIZE=thread
+
+# BENCH=plan runs only bench/plan.
+bench: build $(KUBERNETES_ENV)
+	set -e; for script in bench/$(or $(BENCH),*)/run.sh; do $$script $(BUILD); done
 
 install: build
 	cmake --install $(BUILD) --strip --prefix $(PREFIX)

@@ -1,0 +1,130 @@
+// A real kube-scheduler's throughput on a real control plane, with and without extenders.
+#include "tests/harness/scheduler.h"
+
+#include <absl/strings/str_replace.h>
+
+#include <mutex>
+
+#include "bench/serve/objects.h"
+#include "bench/serve/support.h"
+#include "pkg/kube/reflector.h"
+#include "tests/harness/builders.h"
+
+namespace ebbway::bench {
+namespace {
+
+constexpr size_t kBurst = 1500;
+
+// Notes when each pod is first seen bound.
+class Bindings final : public kube::Sink {
+ public:
+  void beginList(const std::string& /*path*/) override {}
+  void listItem(json::View object) override { upsert(object); }
+  void commitList() override {}
+  void upsert(json::View /*object*/) override {
+    const std::scoped_lock lock{mutex_};
+    times_.push_back(Steady::now());
+  }
+  void remove(json::View /*object*/) override {}
+  void unavailable(kube::Unavailable /*why*/) override {}
+
+  // From the first binding to the last. Empty until all are bound.
+  std::optional<double> podsPerSecond() {
+    const std::scoped_lock lock{mutex_};
+    if (times_.size() < kBurst) {
+      return std::nullopt;
+    }
+    return (kBurst - 1) / std::chrono::duration<double>(times_.back() - times_.front()).count();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<Steady::time_point> times_;
+};
+
+enum class Setup : uint8_t { Stock, Null, Ebbway };
+constexpr std::array kSetupNames{"stock", "do-nothing extender, shortlist of 8", "ebbway"};
+
+// Pods of Deployments get kube-scheduler's default spreading, and ours.
+std::vector<std::string> burstOf(const harness::ControlPlane& cluster, bool replicas) {
+  std::vector<std::string> pods;
+  std::string owner_uid;
+  for (size_t i = 0; i < kBurst; ++i) {
+    harness::PodBuilder pod =
+        harness::PodBuilder{fmt::format("pod-{}", i)}.cpu("500m").memory("1Gi");
+    const std::string app = fmt::format("app-{}", i / kPodsPerNode);
+    if (replicas && i % kPodsPerNode == 0) {
+      owner_uid = cluster.create(harness::WorkloadBuilder{"ReplicaSet", app, kPodsPerNode})
+                      .root()["metadata"]["uid"]
+                      .string();
+    }
+    pods.push_back(replicas ? pod.label("app", app).ownedBy("ReplicaSet", app, owner_uid) : pod);
+  }
+  return pods;
+}
+
+// The pods wait before the scheduler starts, and each side runs only its own processes.
+double throughput(const harness::ControlPlane& cluster, const std::vector<std::string>& pods,
+                  Setup setup) {
+  cluster.createAll(pods);
+  std::optional<harness::Ebbway> ebbway;
+  std::optional<NullExtender> null;
+  std::string config;
+  if (setup == Setup::Ebbway) {
+    config = ebbway.emplace(cluster).schedulerConfig();
+  } else if (setup == Setup::Null) {
+    config = harness::outputOf({{harness::ebbwayBinary(), "scheduler-config", "--url",
+                                 null.emplace(cluster.authority(), 8).url(), "--ca-file",
+                                 cluster.folder().file("ca.crt")}});
+  }
+  Bindings bindings;
+  {
+    const kube::Reflector reflector{
+        cluster.client(), {{harness::podPath()}, "spec.nodeName!="}, bindings};
+    harness::Scheduler scheduler{cluster, {config}};
+    scheduler.process().waitUntil("the pods to be bound",
+                                  [&] { return bindings.podsPerSecond().has_value(); });
+    if (ebbway &&
+        ebbway->metric("ebbway_calls_total", {R"(verb="prioritize")", R"(result="ok")"}) < kBurst) {
+      throw InputError("the scheduler did not call ebbway for every pod");
+    }
+  }
+  ebbway.reset();
+  cluster.remove(harness::podPath());
+  return bindings.podsPerSecond().value();
+}
+
+}  // namespace
+
+void measureScheduler() {
+  const size_t nodes = numberFromEnvironment("BENCH_NODES", 5000);
+  const size_t rounds = numberFromEnvironment("BENCH_ROUNDS", 5);
+  const harness::ControlPlane cluster{{.api_server_flags = {"--delete-collection-workers=16"}}};
+  std::vector<std::string> objects;
+  for (size_t i = 0; i < nodes; ++i) {
+    objects.push_back(absl::StrReplaceAll(nodeJson(i), {{R"("resourceVersion":"1",)", ""}}));
+  }
+  cluster.createAll(objects);
+
+  for (const bool replicas : {false, true}) {
+    report("kube-scheduler, {} nodes, {} {} pods, {} rounds", nodes, kBurst,
+           replicas ? "Deployment" : "plain", rounds);
+    const std::vector<std::string> pods = burstOf(cluster, replicas);
+    std::array<std::vector<double>, kSetupNames.size()> rates;
+    for (size_t round = 0; round < rounds; ++round) {
+      for (size_t turn = 0; turn < rates.size(); ++turn) {
+        const size_t side = (round + turn) % rates.size();
+        rates.at(side).push_back(throughput(cluster, pods, static_cast<Setup>(side)));
+      }
+    }
+    for (size_t side = 0; side < rates.size(); ++side) {
+      std::vector<double> ratios(rounds);
+      std::ranges::transform(rates.at(side), rates[0], ratios.begin(), std::divides{});
+      report("  {:<36} {:.0f} pods a second, {:.2f} x stock ({:.2f} to {:.2f})",
+             kSetupNames.at(side), median(rates.at(side)), median(ratios), std::ranges::min(ratios),
+             std::ranges::max(ratios));
+    }
+  }
+}
+
+}  // namespace ebbway::bench
