@@ -101,6 +101,7 @@ void measureScheduler() {
   const size_t rounds = numberFromEnvironment("BENCH_ROUNDS", 5);
   const harness::ControlPlane cluster{{.api_server_flags = {"--delete-collection-workers=16"}}};
   std::vector<std::string> objects;
+  objects.reserve(nodes);
   for (size_t i = 0; i < nodes; ++i) {
     objects.push_back(absl::StrReplaceAll(nodeJson(i), {{R"("resourceVersion":"1",)", ""}}));
   }

@@ -10,13 +10,14 @@ bool changesPins(const Object* before, const Object& after) {
   if (after.kind == Kind::PodDisruptionBudget) {
     const auto* old = static_cast<const PodDisruptionBudget*>(before);
     const auto& budget = static_cast<const PodDisruptionBudget&>(after);
-    return !old || old->selector != budget.selector || old->min_available != budget.min_available ||
+    return old == nullptr || old->selector != budget.selector ||
+           old->min_available != budget.min_available ||
            old->max_unavailable != budget.max_unavailable ||
            old->expected_pods != budget.expected_pods;
   }
   return isControllerKind(after.kind) &&
-         (!before || static_cast<const Controller*>(before)->replicas !=
-                         static_cast<const Controller&>(after).replicas);
+         (before == nullptr || static_cast<const Controller*>(before)->replicas !=
+                                   static_cast<const Controller&>(after).replicas);
 }
 
 }  // namespace
@@ -72,7 +73,7 @@ bool Store::holds(Kind kind, const ObjectKey& key, std::string_view uid, uint64_
   const std::scoped_lock lock{mutex_};
   const Object* held = snapshot_.find(kind, key);
   // An assumed pod came with a call, and not from the cluster.
-  return held && held->uid.view() == uid && held->version == version &&
+  return held != nullptr && held->uid.view() == uid && held->version == version &&
          (kind != Kind::Pod || !assumptions_.contains(key));
 }
 

@@ -39,7 +39,7 @@ Snapshot withRoomHeld(const PreemptionContext& context, std::vector<Symbol>& hel
   Snapshot held = context.snapshot;
   for (const Approval& approval : context.approvals) {
     const Pod* current = held.find<Pod>(approval.preemptor->key);
-    const bool seen = current && current->uid == approval.preemptor->uid;
+    const bool seen = current != nullptr && current->uid == approval.preemptor->uid;
     const bool waiting =
         seen ? current->node_name.empty()
              : context.now - approval.approved_at < context.config.preemption.max_mirror_age;

@@ -61,7 +61,8 @@ int64_t HarmJudge::notYetInStatus(const PodDisruptionBudget& budget) const {
         std::ranges::contains(approval.budgets, std::pair{budget.key, budget.version});
     for (const PodPtr& victim : approval.victims) {
       const Pod* current = snapshot_.find<Pod>(victim->key);
-      const bool alive = current && current->uid == victim->uid && !current->terminating();
+      const bool alive =
+          current != nullptr && current->uid == victim->uid && !current->terminating();
       const Pod& pod = alive ? *current : *victim;
       if ((alive || status_unchanged) && pod.key.ns == budget.key.ns &&
           budget.selector.matches(pod.labels) && drawsOn(pod, budget) &&

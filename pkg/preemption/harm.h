@@ -42,7 +42,7 @@ class HarmJudge {
     std::optional<std::string> protection;
     const PodDisruptionBudget* budget = nullptr;
 
-    explicit operator bool() const { return protection || budget; }
+    explicit operator bool() const { return protection || budget != nullptr; }
   };
   using Spending = absl::InlinedVector<const PodDisruptionBudget*, 16>;
 

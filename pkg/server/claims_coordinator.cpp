@@ -137,8 +137,8 @@ bool ClaimsCoordinator::advance(const Round& round, const ObjectKey& key, Track&
     }
     return true;
   }
-  const bool unrecorded =
-      existing && existing->pod_uid == pod->uid && existing->selected_node != pod->node_name;
+  const bool unrecorded = existing != nullptr && existing->pod_uid == pod->uid &&
+                          existing->selected_node != pod->node_name;
   if (unrecorded && look) {
     report(*pod, round.writer.select(*existing, pod->node_name));
   }
@@ -164,7 +164,7 @@ void ClaimsCoordinator::advanceUnbound(const Round& round, const Pod& pod, Track
   }
 
   if (look && exchange.stage != Exchange::Stage::Waiting) {
-    const bool refused_for_long = pacing.preemption_refused && exchange.offer &&
+    const bool refused_for_long = pacing.preemption_refused && exchange.offer != nullptr &&
                                   exchange.offer->offered_at < round.now - options.timeout;
     const OfferHints hints{track.preemptable,
                            refused_for_long || pacing.missed_samples >= kMostMissedSamples};

@@ -1,6 +1,7 @@
 // `make demo`: places one workload on a real control plane, without ebbway and with it.
 #include <algorithm>
 #include <cstdio>
+#include <iostream>
 #include <map>
 
 #include "tests/harness/builders.h"
@@ -56,7 +57,7 @@ void removeWorkload(const ControlPlane& cluster) {
 }
 
 std::string picture(const NodeLoad& load) {
-  return fmt::format("{:<17}{:>2} pods, {:<9}",
+  return fmt::format("{:<17}{:>2} pods, {}",
                      std::string(load.pinned, '#') + std::string(load.movable, '.'),
                      load.pinned + load.movable, load.pinned > 0 ? "pinned" : "drainable");
 }
@@ -127,7 +128,7 @@ int main(int argc, char** argv) {
     std::puts("\nStopped, and cleaned up.");
     return 0;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
+    std::cerr << "error: " << error.what() << '\n';
     return 2;
   }
 }
