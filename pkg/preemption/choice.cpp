@@ -37,7 +37,19 @@ Decision decisionFor(Candidate candidate, Decision::Kind kind, std::string reaso
 // The snapshot with every other approved preemptor nominated to its node, which holds its room.
 Snapshot withRoomHeld(const PreemptionContext& context, std::vector<Symbol>& held_nodes) {
   Snapshot held = context.snapshot;
+  absl::flat_hash_set<Symbol> concerned;
+  for (const Proposal& proposal : context.proposals) {
+    concerned.insert(proposal.node);
+  }
   for (const Approval& approval : context.approvals) {
+    if (approval.isFor(context.preemptor)) {
+      concerned.insert(approval.node);
+    }
+  }
+  for (const Approval& approval : context.approvals) {
+    if (!concerned.contains(approval.node)) {
+      continue;
+    }
     const Pod* current = held.find<Pod>(approval.preemptor->key);
     const bool seen = current != nullptr && current->uid == approval.preemptor->uid;
     const bool waiting =
@@ -186,9 +198,6 @@ class Chooser {
         if (search_.fitWithout(*candidate.node, candidate.victims).fits()) {
           return std::move(candidate);
         }
-      }
-      if (search_.quickIsExact()) {
-        break;
       }
     }
     return std::nullopt;

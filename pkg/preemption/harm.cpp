@@ -29,13 +29,26 @@ int64_t healthyPods(const PodDisruptionBudget& budget, const Snapshot& snapshot)
 HarmJudge::HarmJudge(const Snapshot& snapshot, std::span<const Approval> approvals,
                      const ProtectionOptions& options, int64_t preemptor_priority, Time now)
     : snapshot_(snapshot),
-      approvals_(approvals),
       options_(options),
       preemptor_priority_(preemptor_priority),
       now_(now) {
   for (const Approval& approval : approvals) {
     for (const PodPtr& victim : approval.victims) {
       promised_.insert(victim->uid);
+      charge(approval, *victim);
+    }
+  }
+}
+
+void HarmJudge::charge(const Approval& approval, const Pod& victim) {
+  const Pod* current = snapshot_.find<Pod>(victim.key);
+  const bool alive = current != nullptr && current->uid == victim.uid && !current->terminating();
+  const Pod& pod = alive ? *current : victim;
+  for (const PodDisruptionBudget* budget : budgetsDrawnOn(pod)) {
+    const bool status_unchanged =
+        std::ranges::contains(approval.budgets, std::pair{budget->key, budget->version});
+    if ((alive || status_unchanged) && charges_[budget].victims.insert(pod.uid).second) {
+      charges_[budget].healthy += alive && pod.ready ? 1 : 0;
     }
   }
 }
@@ -54,24 +67,11 @@ Budgets HarmJudge::budgetsDrawnOn(const Pod& pod) const {
 // healthy pods is the better one. The larger difference is safe either way, and charges nobody
 // twice.
 int64_t HarmJudge::notYetInStatus(const PodDisruptionBudget& budget) const {
-  absl::flat_hash_set<Symbol> charged;
-  int64_t healthy = healthyPods(budget, snapshot_);
-  for (const Approval& approval : approvals_) {
-    const bool status_unchanged =
-        std::ranges::contains(approval.budgets, std::pair{budget.key, budget.version});
-    for (const PodPtr& victim : approval.victims) {
-      const Pod* current = snapshot_.find<Pod>(victim->key);
-      const bool alive =
-          current != nullptr && current->uid == victim->uid && !current->terminating();
-      const Pod& pod = alive ? *current : *victim;
-      if ((alive || status_unchanged) && pod.key.ns == budget.key.ns &&
-          budget.selector.matches(pod.labels) && drawsOn(pod, budget) &&
-          charged.insert(pod.uid).second) {
-        healthy -= alive && pod.ready ? 1 : 0;
-      }
-    }
-  }
-  return std::max(std::ssize(charged), budget.current_healthy - healthy);
+  const int64_t uncounted = budget.current_healthy - healthyPods(budget, snapshot_);
+  const auto charged = charges_.find(&budget);
+  return charged == charges_.end()
+             ? std::max<int64_t>(uncounted, 0)
+             : std::max(std::ssize(charged->second.victims), uncounted + charged->second.healthy);
 }
 
 int64_t HarmJudge::remaining(const PodDisruptionBudget& budget) {

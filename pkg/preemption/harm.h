@@ -44,19 +44,26 @@ class HarmJudge {
 
     explicit operator bool() const { return protection || budget != nullptr; }
   };
+  struct Charge {
+    absl::flat_hash_set<Symbol> victims;
+    // Those of them that the snapshot counts as healthy.
+    int64_t healthy = 0;
+  };
   using Spending = absl::InlinedVector<const PodDisruptionBudget*, 16>;
 
   // Adds to `spent` if nothing is in the way.
   Obstacle take(const Pod& pod, Spending& spent);
   int64_t remaining(const PodDisruptionBudget& budget);
+  void charge(const Approval& approval, const Pod& victim);
   int64_t notYetInStatus(const PodDisruptionBudget& budget) const;
 
   const Snapshot& snapshot_;
-  std::span<const Approval> approvals_;
   const ProtectionOptions& options_;
   int64_t preemptor_priority_;
   Time now_;
   absl::flat_hash_set<Symbol> promised_;
+  // Approved victims that a budget's status cannot be counted on to show.
+  absl::flat_hash_map<const PodDisruptionBudget*, Charge> charges_;
   absl::flat_hash_map<const PodDisruptionBudget*, int64_t> remaining_;
 };
 

@@ -58,10 +58,33 @@ bool moreImportant(const PodPtr& left, const PodPtr& right) {
   return left_start != right_start ? left_start < right_start : left->key < right->key;
 }
 
+NodeInfo VictimSearch::withNominees(const NodeInfo& node) const {
+  NodeInfo crowded = node;
+  if (const auto* nominees = snapshot_.nominees().find(node.name())) {
+    nominees->forEach([&](const ObjectKey& key, const PodPtr& nominee) {
+      if (nominee->priority >= preemptor_.priority && key != preemptor_.key) {
+        crowded.add(nominee);
+      }
+    });
+  }
+  return crowded;
+}
+
+bool VictimSearch::localIsExact(const NodeInfo& node) const {
+  const auto* nominees = snapshot_.nominees().find(node.name());
+  const auto repels = [](const ObjectKey& /*key*/, const PodPtr& nominee) {
+    return !nominee->rules().anti_affinity.empty();
+  };
+  const bool counts_nominees = !preemptor_.rules().anti_affinity.empty() ||
+                               !preemptor_.rules().hard_spread.empty() ||
+                               !preemptor_.spec->volumes.empty();
+  return !fit_.countsPods() && (nominees == nullptr || !(counts_nominees || nominees->anyOf(repels)));
+}
+
 Fit VictimSearch::fitWithout(const NodeInfo& node, std::span<const PodPtr> victims) const {
-  return quickIsExact() ? fitAfterRemoving(victims, NodeTrial{node, fit_})
-                        : fitAfterRemoving(
-                              victims, ForkTrial{snapshot_, node.name(), preemptor_, predicates_});
+  return localIsExact(node)
+             ? fitAfterRemoving(victims, NodeTrial{withNominees(node), fit_})
+             : fitAfterRemoving(victims, ForkTrial{snapshot_, node.name(), preemptor_, predicates_});
 }
 
 template <typename Trial>
@@ -87,6 +110,9 @@ std::vector<PodPtr> VictimSearch::fewestOf(std::vector<PodPtr> takeable, const H
 
 std::vector<PodPtr> VictimSearch::find(const NodeInfo& node, std::span<const PodPtr> proposed,
                                        HarmJudge& judge, Effort effort) const {
+  if (effort == Effort::Exact && localIsExact(node)) {
+    return {};
+  }
   std::vector<PodPtr> lower;
   std::ranges::copy_if(node.pods(), std::back_inserter(lower), [&](const PodPtr& pod) {
     // Deleting a mirror pod frees nothing, and an assumed pod may not be here at all.
@@ -112,8 +138,8 @@ std::vector<PodPtr> VictimSearch::find(const NodeInfo& node, std::span<const Pod
     }
     tried = takeable;
     std::vector<PodPtr> victims =
-        effort == Effort::Quick || quickIsExact()
-            ? fewestOf(std::move(takeable), judge, NodeTrial{node, fit_})
+        effort == Effort::Quick
+            ? fewestOf(std::move(takeable), judge, NodeTrial{withNominees(node), fit_})
             : fewestOf(std::move(takeable), judge,
                        ForkTrial{snapshot_, node.name(), preemptor_, predicates_});
     if (!victims.empty()) {

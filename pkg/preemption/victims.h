@@ -25,18 +25,20 @@ class VictimSearch {
       : snapshot_(snapshot),
         preemptor_(preemptor),
         predicates_(predicates),
-        fit_(snapshot, preemptor, predicates) {}
-
-  bool quickIsExact() const { return !fit_.countsPods(); }
+        local_predicates_(predicates.without("NominatedPods")),
+        fit_(snapshot, preemptor, local_predicates_) {}
 
   Fit fitWithout(const NodeInfo& node, std::span<const PodPtr> victims) const;
 
   // Harmless victims of lower priority, none of which could be spared, most important first.
-  // Empty if none are found, or none are needed.
+  // Empty if none are found or none are needed, and for Exact, if Quick was exact already.
   std::vector<PodPtr> find(const NodeInfo& node, std::span<const PodPtr> proposed, HarmJudge& judge,
                            Effort effort) const;
 
  private:
+  NodeInfo withNominees(const NodeInfo& node) const;
+  // Whether trials on a copy of the node give the true answer.
+  bool localIsExact(const NodeInfo& node) const;
   template <typename Trial>
   std::vector<PodPtr> fewestOf(std::vector<PodPtr> takeable, const HarmJudge& judge,
                                Trial trial) const;
@@ -44,6 +46,8 @@ class VictimSearch {
   const Snapshot& snapshot_;
   const Pod& preemptor_;
   const PredicateSet& predicates_;
+  // For a copy of a node, to which we add its nominees ourselves.
+  const PredicateSet local_predicates_;
   PodFit fit_;
 };
 
