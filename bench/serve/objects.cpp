@@ -11,7 +11,7 @@ std::string namespaceOf(size_t app) { return absl::StrCat("team-", app % 100); }
 
 std::string podMetadata(const PodShape& pod) {
   return absl::Substitute(
-      R"("name":"app-$0-7d9c6b5f48-$1","namespace":"$2","uid":"$3","resourceVersion":"$4",)"
+      R"("name":"app-$0-7d9c6b5f48-$1","namespace":"$2","uid":"$3","resourceVersion":"$4$1",)"
       R"("creationTimestamp":"2026-01-01T00:00:00Z","labels":{"app":"app-$0",)"
       R"("app.kubernetes.io/part-of":"$2","pod-template-hash":"7d9c6b5f48","version":"v$5"},)"
       R"("annotations":{"prometheus.io/scrape":"true","checksum/config":"$6","cni.example/ip":"ip-$1"$7},)"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -39,6 +40,25 @@ class CowMap {
       }
     }
     return nullptr;
+  }
+
+  // Starts loading what lookups of these hashes will read. Going down all their paths side by side
+  // overlaps the cache misses, which are most of a lookup's cost.
+  void prefetch(std::span<const size_t> hashes) const {
+    std::vector<const Branch*> branches(hashes.size(), root_.get());
+    bool descending = true;
+    for (unsigned depth = 0; std::exchange(descending, false); ++depth) {
+      for (size_t i = 0; i < hashes.size(); ++i) {
+        if (const Branch*& branch = branches[i]; branch && !branch->children.empty()) {
+          branch = branch->children[slot(hashes[i], depth)].get();
+          __builtin_prefetch(branch);
+          descending = true;
+        }
+      }
+    }
+    for (const Branch* leaf : branches) {
+      __builtin_prefetch(leaf ? leaf->entries.data() : nullptr);
+    }
   }
 
   Value valueOr(const Key& key, const Value& fallback) const {

@@ -23,13 +23,6 @@ std::shared_ptr<const Config> Extender::config() const {
   return {settings_, &settings_->config};
 }
 
-std::vector<const NodeInfo*> Extender::Call::nodesNamed(
-    std::span<const std::string_view> names) const {
-  std::vector<const NodeInfo*> nodes(names.size());
-  std::ranges::transform(names, nodes.begin(), std::bind_front(&Snapshot::nodeNamed, &snapshot));
-  return nodes;
-}
-
 Extender::Call Extender::begin(Pod& pod) {
   std::unique_lock lock{settings_mutex_};
   const std::shared_ptr<const Settings> settings = settings_;

@@ -62,9 +62,6 @@ class Extender {
     Freshness freshness;
     Time now;
     Pod& pod;
-
-    // Null for a node that the snapshot lacks.
-    std::vector<const NodeInfo*> nodesNamed(std::span<const std::string_view> names) const;
   };
 
   Call begin(Pod& pod);

@@ -68,7 +68,7 @@ wire::FilterAnswer Extender::filterNodes(const wire::NodesRequest& request) {
   const PodFit pod_fit{call.snapshot, call.pod, predicates};
   const bool checks = pod_fit.checksAnything();
   const std::vector<const NodeInfo*> nodes =
-      checks || shorten ? call.nodesNamed(request.names)
+      checks || shorten ? call.snapshot.nodesNamed(request.names)
                         : std::vector<const NodeInfo*>(request.names.size());
 
   wire::FilterAnswer answer;

@@ -12,7 +12,7 @@ Result<std::string> Extender::prioritize(const std::string& body) {
     std::vector<int> scores(request.names.size());
     Symbol steered_to;
     if (const Call call = begin(request); call.freshness != Freshness::Unsynced) {
-      const std::vector<const NodeInfo*> nodes = call.nodesNamed(request.names);
+      const std::vector<const NodeInfo*> nodes = call.snapshot.nodesNamed(request.names);
       std::vector<const NodeInfo*> known = nodes;
       std::erase(known, nullptr);
       if (known.empty()) {

@@ -5,8 +5,62 @@
 #include <rapidjson/reader.h>
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 #include <vector>
+
+namespace ebbway::json {
+namespace {
+
+// Unlike rapidjson's own string stream this one stays at the terminating NUL: checking a truncated
+// UTF-8 sequence reads on regardless.
+class Input {
+ public:
+  using Ch = char;
+
+  explicit Input(const std::string& text) : begin_(text.c_str()), next_(begin_) {}
+
+  char Peek() const { return *next_; }
+  char Take() { return *next_ == '\0' ? '\0' : *next_++; }
+  size_t Tell() const { return next_ - begin_; }
+
+  // From just inside an array to its closing bracket, checking nothing on the way.
+  void skipElements() {
+    const char* at = next_;
+    for (int depth = 1; *at != '\0'; ++at) {
+      if (*at == '"') {
+        do {
+          at += *at == '\\' && at[1] != '\0' ? 2 : 1;
+          at += std::strcspn(at, "\"\\");
+        } while (*at == '\\');
+        at -= *at == '\0' ? 1 : 0;
+      } else if (*at == '[') {
+        ++depth;
+      } else if (*at == ']' && --depth == 0) {
+        break;
+      }
+    }
+    next_ = at;
+  }
+
+  // Needed to compile; only in-situ parsing calls them.
+  static char* PutBegin() { return nullptr; }
+  static void Put(char /*unused*/) {}
+  static size_t PutEnd(char* /*unused*/) { return 0; }
+
+ private:
+  const char* begin_;
+  const char* next_;
+};
+
+}  // namespace
+}  // namespace ebbway::json
+
+// Lets the reader keep its position in a register.
+template <>
+struct rapidjson::StreamTraits<ebbway::json::Input> {
+  static constexpr int copyOptimization = 1;
+};
 
 namespace ebbway::json {
 namespace {
@@ -17,6 +71,7 @@ class Builder {
   explicit Builder(rapidjson::Document& document) : document_(document) {}
 
   int depth() const { return depth_; }
+  bool skipping() const { return skipping_; }
 
   template <typename Add>
   bool scalar(const Add& add) {
@@ -99,6 +154,8 @@ class Handler {
       : outer_(document), visitor_(visitor) {}
 
   View finish() { return outer_.finish(); }
+  // What is dropped anyway need not be parsed, if its source writes only valid JSON.
+  void trust(Input& input) { trusted_ = &input; }
 
   bool Null() {
     return scalar([](auto& to) { to.Null(); });
@@ -142,7 +199,9 @@ class Handler {
   bool StartArray() {
     const bool starts_items = visitor_ != nullptr && atTopField("items");
     current_->open(false);
-    if (starts_items) {
+    if (trusted_ != nullptr && current_->skipping()) {
+      trusted_->skipElements();
+    } else if (starts_items) {
       current_ = &items_.emplace().builder;
     }
     return true;
@@ -175,35 +234,16 @@ class Handler {
   std::optional<Items> items_;
   Builder* current_ = &outer_;
   const ListVisitor* visitor_;
+  Input* trusted_ = nullptr;
   std::string top_key_;
   std::string list_kind_;
 };
 
-// Unlike rapidjson's own string stream this one is never copied, so it knows the position when a
-// handler throws. It also stays at the terminating NUL: checking a truncated UTF-8 sequence reads
-// on regardless.
-class Input {
- public:
-  using Ch = char;
-
-  explicit Input(const std::string& text) : begin_(text.c_str()), next_(begin_) {}
-
-  char Peek() const { return *next_; }
-  char Take() { return *next_ == '\0' ? '\0' : *next_++; }
-  size_t Tell() const { return next_ - begin_; }
-
-  // Needed to compile; only in-situ parsing calls them.
-  static char* PutBegin() { return nullptr; }
-  static void Put(char /*unused*/) {}
-  static size_t PutEnd(char* /*unused*/) { return 0; }
-
- private:
-  const char* begin_;
-  const char* next_;
-};
-
 void readValue(Input& input, Source source, Handler& handler) {
   constexpr unsigned kFlags = rapidjson::kParseStopWhenDoneFlag;
+  if (source == Source::ApiServer) {
+    handler.trust(input);
+  }
   rapidjson::Reader reader;
   const rapidjson::ParseResult result =
       source == Source::ApiServer

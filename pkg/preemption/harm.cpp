@@ -28,10 +28,7 @@ int64_t healthyPods(const PodDisruptionBudget& budget, const Snapshot& snapshot)
 
 HarmJudge::HarmJudge(const Snapshot& snapshot, std::span<const Approval> approvals,
                      const ProtectionOptions& options, int64_t preemptor_priority, Time now)
-    : snapshot_(snapshot),
-      options_(options),
-      preemptor_priority_(preemptor_priority),
-      now_(now) {
+    : snapshot_(snapshot), options_(options), preemptor_priority_(preemptor_priority), now_(now) {
   for (const Approval& approval : approvals) {
     for (const PodPtr& victim : approval.victims) {
       promised_.insert(victim->uid);
@@ -119,17 +116,6 @@ Harm HarmJudge::assess(std::span<const PodPtr> victims) {
                       : fmt::format("pod {} is protected by {}", victim->key, *obstacle.protection);
   }
   return harm;
-}
-
-std::vector<PodPtr> HarmJudge::harmlessAmong(std::span<const PodPtr> pods) {
-  std::vector<PodPtr> harmless;
-  Spending spent;
-  for (const PodPtr& pod : pods) {
-    if (!take(*pod, spent)) {
-      harmless.push_back(pod);
-    }
-  }
-  return harmless;
 }
 
 }  // namespace ebbway

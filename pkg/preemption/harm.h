@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include <algorithm>
 #include <span>
 #include <string>
 
@@ -27,8 +28,18 @@ class HarmJudge {
 
   Harm assess(std::span<const PodPtr> victims);
 
-  // Going through `pods` in order, those that can all be taken together without harm.
-  std::vector<PodPtr> harmlessAmong(std::span<const PodPtr> pods);
+  // What the victims chosen so far have drawn on, once for each.
+  using Spending = absl::InlinedVector<const PodDisruptionBudget*, 16>;
+
+  // Whether the pod can be taken as well without harm. If so, it is added to `spent`.
+  bool takeIfHarmless(const Pod& pod, Spending& spent) { return !take(pod, spent); }
+
+  // Whether taking it would use up something that another pod could have used.
+  bool hasBudgetToSpend(const Pod& pod) {
+    return std::ranges::any_of(budgetsDrawnOn(pod), [&](const PodDisruptionBudget* budget) {
+      return remaining(*budget) > 0;
+    });
+  }
 
   // The budgets that taking the pod would draw on.
   Budgets budgetsDrawnOn(const Pod& pod) const;
@@ -49,7 +60,6 @@ class HarmJudge {
     // Those of them that the snapshot counts as healthy.
     int64_t healthy = 0;
   };
-  using Spending = absl::InlinedVector<const PodDisruptionBudget*, 16>;
 
   // Adds to `spent` if nothing is in the way.
   Obstacle take(const Pod& pod, Spending& spent);

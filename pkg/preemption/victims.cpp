@@ -1,6 +1,7 @@
 #include "pkg/preemption/victims.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace ebbway {
 namespace {
@@ -35,6 +36,36 @@ Fit fitAfterRemoving(std::span<const PodPtr> victims, Trial&& trial) {
   return trial.fit();
 }
 
+// Takes harmless pods in the order given until there is room, and then spares those that it can.
+template <typename Trial>
+std::vector<PodPtr> takeUntilFits(std::span<const PodPtr* const> order, HarmJudge& judge,
+                                  Trial trial) {
+  std::vector<PodPtr> taken;
+  HarmJudge::Spending spent;
+  for (auto next = order.begin(); !trial.fit().fits(); ++next) {
+    next = std::find_if(next, order.end(),
+                        [&](const PodPtr* pod) { return judge.takeIfHarmless(**pod, spent); });
+    if (next == order.end()) {
+      return {};
+    }
+    trial.remove(**next);
+    taken.push_back(**next);
+  }
+  // Those that are going anyway are spared last.
+  std::ranges::sort(taken, moreImportant);
+  std::ranges::stable_partition(taken, [&](const PodPtr& pod) { return !judge.isDoomed(*pod); });
+  std::vector<PodPtr> victims;
+  for (const PodPtr& pod : taken) {
+    trial.restore(pod);
+    if (!trial.fit().fits()) {
+      trial.remove(pod);
+      victims.push_back(pod);
+    }
+  }
+  std::ranges::sort(victims, moreImportant);
+  return victims;
+}
+
 // How much of what the preemptor asks for the pod would free.
 double shareFreed(const Pod& pod, const Resources& wanted) {
   const auto share = [](int64_t freed, int64_t asked) {
@@ -55,7 +86,8 @@ bool moreImportant(const PodPtr& left, const PodPtr& right) {
   }
   const Time left_start = left->started_at.value_or(Time::max());
   const Time right_start = right->started_at.value_or(Time::max());
-  return left_start != right_start ? left_start < right_start : left->key < right->key;
+  return std::tie(left_start, left->version, left->key) <
+         std::tie(right_start, right->version, right->key);
 }
 
 NodeInfo VictimSearch::withNominees(const NodeInfo& node) const {
@@ -78,34 +110,14 @@ bool VictimSearch::localIsExact(const NodeInfo& node) const {
   const bool counts_nominees = !preemptor_.rules().anti_affinity.empty() ||
                                !preemptor_.rules().hard_spread.empty() ||
                                !preemptor_.spec->volumes.empty();
-  return !fit_.countsPods() && (nominees == nullptr || !(counts_nominees || nominees->anyOf(repels)));
+  return !fit_.countsPods() &&
+         (nominees == nullptr || !(counts_nominees || nominees->anyOf(repels)));
 }
 
 Fit VictimSearch::fitWithout(const NodeInfo& node, std::span<const PodPtr> victims) const {
-  return localIsExact(node)
-             ? fitAfterRemoving(victims, NodeTrial{withNominees(node), fit_})
-             : fitAfterRemoving(victims, ForkTrial{snapshot_, node.name(), preemptor_, predicates_});
-}
-
-template <typename Trial>
-std::vector<PodPtr> VictimSearch::fewestOf(std::vector<PodPtr> takeable, const HarmJudge& judge,
-                                           Trial trial) const {
-  if (!fitAfterRemoving(takeable, trial).fits()) {
-    return {};
-  }
-  // Those that are going anyway are spared last.
-  std::ranges::sort(takeable, moreImportant);
-  std::ranges::stable_partition(takeable, [&](const PodPtr& pod) { return !judge.isDoomed(*pod); });
-  std::vector<PodPtr> victims;
-  for (const PodPtr& pod : takeable) {
-    trial.restore(pod);
-    if (!trial.fit().fits()) {
-      trial.remove(pod);
-      victims.push_back(pod);
-    }
-  }
-  std::ranges::sort(victims, moreImportant);
-  return victims;
+  return localIsExact(node) ? fitAfterRemoving(victims, NodeTrial{withNominees(node), fit_})
+                            : fitAfterRemoving(victims, ForkTrial{snapshot_, node.name(),
+                                                                  preemptor_, predicates_});
 }
 
 std::vector<PodPtr> VictimSearch::find(const NodeInfo& node, std::span<const PodPtr> proposed,
@@ -113,36 +125,36 @@ std::vector<PodPtr> VictimSearch::find(const NodeInfo& node, std::span<const Pod
   if (effort == Effort::Exact && localIsExact(node)) {
     return {};
   }
-  std::vector<PodPtr> lower;
-  std::ranges::copy_if(node.pods(), std::back_inserter(lower), [&](const PodPtr& pod) {
+  std::vector<const PodPtr*> lower;
+  for (const PodPtr& pod : node.pods()) {
     // Deleting a mirror pod frees nothing, and an assumed pod may not be here at all.
-    return pod->priority < preemptor_.priority && !pod->isMirror() && !pod->assumed;
-  });
-  std::ranges::sort(lower.rbegin(), lower.rend(), moreImportant);
+    if (pod->priority < preemptor_.priority && !pod->assumed && !pod->isMirror()) {
+      lower.push_back(&pod);
+    }
+  }
+  std::ranges::sort(
+      lower, [](const PodPtr* left, const PodPtr* right) { return moreImportant(*right, *left); });
 
   // A budget lets only some of its pods go: try the least important, then the largest, and then
   // those that the scheduler found to be in the way.
-  std::vector<PodPtr> tried;
   for (int order = 0; order < 3; ++order) {
     if (order == 1) {
-      std::ranges::stable_sort(lower, std::greater{}, [&](const PodPtr& pod) {
-        return shareFreed(*pod, preemptor_.spec->requests);
+      std::ranges::stable_sort(lower, std::greater{}, [&](const PodPtr* pod) {
+        return shareFreed(**pod, preemptor_.spec->requests);
       });
     } else if (order == 2) {
       std::ranges::stable_partition(
-          lower, [&](const PodPtr& pod) { return std::ranges::contains(proposed, pod); });
+          lower, [&](const PodPtr* pod) { return std::ranges::contains(proposed, *pod); });
     }
-    std::vector<PodPtr> takeable = judge.harmlessAmong(lower);
-    if (std::ranges::is_permutation(takeable, tried)) {
-      continue;
-    }
-    tried = takeable;
+    std::ranges::stable_partition(lower, [&](const PodPtr* pod) { return judge.isDoomed(**pod); });
     std::vector<PodPtr> victims =
         effort == Effort::Quick
-            ? fewestOf(std::move(takeable), judge, NodeTrial{withNominees(node), fit_})
-            : fewestOf(std::move(takeable), judge,
-                       ForkTrial{snapshot_, node.name(), preemptor_, predicates_});
-    if (!victims.empty()) {
+            ? takeUntilFits(lower, judge, NodeTrial{withNominees(node), fit_})
+            : takeUntilFits(lower, judge,
+                            ForkTrial{snapshot_, node.name(), preemptor_, predicates_});
+    if (!victims.empty() || std::ranges::none_of(lower, [&](const PodPtr* pod) {
+          return judge.hasBudgetToSpend(**pod);
+        })) {
       return victims;
     }
   }

@@ -39,10 +39,6 @@ class VictimSearch {
   NodeInfo withNominees(const NodeInfo& node) const;
   // Whether trials on a copy of the node give the true answer.
   bool localIsExact(const NodeInfo& node) const;
-  template <typename Trial>
-  std::vector<PodPtr> fewestOf(std::vector<PodPtr> takeable, const HarmJudge& judge,
-                               Trial trial) const;
-
   const Snapshot& snapshot_;
   const Pod& preemptor_;
   const PredicateSet& predicates_;

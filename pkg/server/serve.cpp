@@ -1,5 +1,6 @@
 #include "pkg/server/serve.h"
 
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <csignal>
@@ -83,6 +84,8 @@ http::ServerOptions webhookServerOptions(const ServeFlags& flags) {
 
 Answer serve(const ServeFlags& flags) {
   const sigset_t stop_signals = blockStopSignals();
+  // Each arena would keep the megabytes of the last list page that passed through it.
+  mallopt(M_ARENA_MAX, 2);
   startLogging(flags.log_format, flags.log_level);
   const std::string config_text =
       flags.config_file.empty() ? "" : orThrow(readFile(flags.config_file, kMebibyte));

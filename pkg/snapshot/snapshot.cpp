@@ -101,6 +101,36 @@ const NodeInfo* Snapshot::nodeNamed(std::string_view name) const {
   return info ? info->get() : nullptr;
 }
 
+std::vector<const NodeInfo*> Snapshot::nodesNamed(std::span<const std::string_view> names) const {
+  std::vector<size_t> hashes(names.size());
+  std::ranges::transform(names, hashes.begin(), Symbol::hashOf);
+  state_->nodes.prefetch(hashes);
+  // Each pass asks for the memory that the next one reads, so names are compared last.
+  std::vector<const NodeInfo*> found(names.size());
+  std::vector<const Symbol*> keys(names.size());
+  for (size_t i = 0; i < names.size(); ++i) {
+    const auto* info = state_->nodes.findBy(hashes[i], [&](const Symbol& key) {
+      keys[i] = &key;
+      return true;
+    });
+    found[i] = info ? info->get() : nullptr;
+    __builtin_prefetch(found[i]);
+  }
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (found[i]) {
+      __builtin_prefetch(&found[i]->node().taints);
+      __builtin_prefetch(&found[i]->node().zone);
+      __builtin_prefetch(keys[i]->view().data());
+    }
+  }
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (found[i] && keys[i]->view() != names[i]) {
+      found[i] = nodeNamed(names[i]);
+    }
+  }
+  return found;
+}
+
 std::vector<const NodeInfo*> Snapshot::nodes() const {
   std::vector<const NodeInfo*> all;
   all.reserve(nodeCount());

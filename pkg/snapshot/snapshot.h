@@ -71,6 +71,8 @@ class Snapshot {
   const NodeInfo* node(const Symbol& name) const;
   // Does not intern the name.
   const NodeInfo* nodeNamed(std::string_view name) const;
+  // The same for many, much faster.
+  std::vector<const NodeInfo*> nodesNamed(std::span<const std::string_view> names) const;
   size_t nodeCount() const { return state_->nodes.size(); }
   // Sorted by name.
   std::vector<const NodeInfo*> nodes() const;

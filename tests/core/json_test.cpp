@@ -24,6 +24,17 @@ std::string fromYaml(const std::string& text) {
 
 }  // namespace
 
+TEST(Json, ManagedFieldsAreSkippedAlikeWhateverTheSource) {
+  const std::string text = R"({"managedFields":[{"a]\\":["\"]",[]],"":"["}],"kept":[1]})";
+  for (const json::Source source : {json::Source::Untrusted, json::Source::ApiServer}) {
+    const json::Document document = orThrow(json::Document::parse(text, source));
+    EXPECT_EQ(json::Writer{}.value(document.root()).text(), R"({"kept":[1]})");
+    for (size_t length = 0; length < text.size(); ++length) {
+      EXPECT_FALSE(json::Document::parse(text.substr(0, length), source)) << length;
+    }
+  }
+}
+
 TEST(Json, DropsManagedFieldsAndKeepsTheirNeighbours) {
   EXPECT_EQ(
       reparsed(
