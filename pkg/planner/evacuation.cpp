@@ -159,7 +159,8 @@ std::vector<Mover> startEvicting(Simulation& simulation, const PodRules& rules,
       simulation.evict(leaver.pod, leaver.from);
     } else if (fate == Fate::Moves) {
       movers.push_back({leaver.pod, leaver.from, rules.replacementOf(*leaver.pod), nullptr,
-                        departure == Departure::OneByOne});
+                        departure == Departure::OneByOne,
+                        rules.blockerOnceReplaced(*leaver.pod).has_value()});
     }
   }
   if (departure == Departure::AsBudgetsAllow && rules.ruleSet() == RuleSet::Eviction) {

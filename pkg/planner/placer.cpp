@@ -36,6 +36,9 @@ void Placer::scan(const Mover& mover, const PodFit& fit, bool last_resort, size_
 
 Placer::Nodes Placer::destinations(size_t mover, size_t most) {
   const Mover& moving = movers_[mover];
+  if (moving.stuck) {
+    return {};
+  }
   const Simulation::Trial trial{simulation_};
   if (moving.evicted_late) {
     simulation_.evict(moving.pod, moving.from);

@@ -18,6 +18,8 @@ struct Mover {
   const PodDisruptionBudget* queue = nullptr;
   // It stays on its node, and counts there, until its turn comes.
   bool evicted_late = false;
+  // It cannot be evicted a second time, so it has no destination.
+  bool stuck = false;
 
   // Whether placing other pods can open a node to it.
   bool dependsOnOthers() const {

@@ -84,6 +84,27 @@ const PodDisruptionBudget* PodRules::budgetDrawnBy(const Pod& pod) const {
   return budgets.empty() || evictionIsFree(pod, *budgets.front()) ? nullptr : budgets.front();
 }
 
+std::optional<Blocker> PodRules::blockerOnceReplaced(const Pod& pod) const {
+  if (options_.rules != RuleSet::Eviction || !pod.uid.empty() ||
+      snapshot_.find<Pod>(pod.key) == &pod) {
+    return std::nullopt;
+  }
+  const RemainingBudgets budgets;
+  const Verdict verdict = evictionApiVerdict(pod, budgets);
+  if (!verdict.blocked()) {
+    return std::nullopt;
+  }
+  Blocker blocker = adviseOnRule(verdict, pod, {snapshot_, options_.now, &budgets}, options_);
+  // The budget's status does not count the replacement as healthy yet.
+  const PodDisruptionBudget& budget = *snapshot_.budgetsOf(pod).front();
+  if (verdict.reason == BlockReason::NotEnoughPdb && !neverAllowsEviction(budget, snapshot_, pod) &&
+      budget.current_healthy >= budget.desired_healthy) {
+    return std::nullopt;
+  }
+  blocker.message = "an earlier wave moves it here, and once it is Ready " + blocker.message;
+  return blocker;
+}
+
 std::vector<Verdict> PodRules::kubectlBlocks(const Pod& pod) const {
   std::vector<Verdict> blocks;
   if (!options_.force && isOrphanedDaemonSetPod(pod)) {

@@ -41,6 +41,8 @@ class PodRules {
   Pod replacementOf(const Pod& pod) const;
   // The budget that evicting the pod draws on, or null.
   const PodDisruptionBudget* budgetDrawnBy(const Pod& pod) const;
+  // For the replacement from an earlier wave of a pod that could go only because it was not Ready.
+  std::optional<Blocker> blockerOnceReplaced(const Pod& pod) const;
 
   // With `for_good`, annotations that forbid removing a node count under either rule set.
   std::vector<NodePlan> judge(std::span<const Symbol> nodes, Pace pace,

@@ -42,6 +42,10 @@ void Workspace::noteStranded(const Evacuation& evacuation) {
   for (const size_t index : evacuation.placement.stranded) {
     const Mover& mover = evacuation.movers[index];
     NodePlan& plan = planOf(mover.from);
+    if (mover.stuck) {
+      plan.blockers.push_back(*rules_.blockerOnceReplaced(*mover.pod));
+      continue;
+    }
     diagnosis_.explain(mover, !evacuation.placement.steps.empty(), plan);
     // Replacements that stay Pending keep the budget spent, so the rest are never evicted.
     const PodDisruptionBudget* budget = mover.queue;
@@ -89,7 +93,7 @@ void Workspace::noteWaves(std::span<const Wave> waves, const std::optional<Risk>
     planOf(risk->from)
         .warnings.push_back(
             {risk->pod, WarningReason::Tight,
-             "it can be left Pending if kube-scheduler picks other nodes than these moves do"});
+             "it can be stranded if kube-scheduler picks other nodes than these moves do"});
   }
 }
 

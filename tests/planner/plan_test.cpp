@@ -138,6 +138,37 @@ TEST(Rolling, ALargePodWaitsForANodeToComeBackEmpty) {
   EXPECT_THAT(plan.waves.back(), Contains("n1"));
 }
 
+TEST(Rolling, APodThatCanLeaveOnlyOnceIsNotMovedTwice) {
+  const auto lenient = [](int most_unavailable, int desired) {
+    return budgetOf("db", 0)
+        .maxUnavailable(most_unavailable)
+        .spec("unhealthyPodEvictionPolicy", R"("AlwaysAllow")")
+        .status("currentHealthy", "2")
+        .status("desiredHealthy", std::to_string(desired));
+  };
+  const PodBuilder unready = podOn("n1", "db").running(false);
+  for (const auto& [once_only, objects] : std::vector<std::pair<bool, Objects>>{
+           {true, {unready, lenient(0, 3)}},
+           {true,
+            {podOn("n1", "db").phase("Pending"), budgetOf("db", 1),
+             BudgetBuilder{"too"}.selects("app", "db").allows(1)}},
+           {false, {unready, lenient(1, 2)}}}) {
+    const Plan plan = planAll(planRolling, {node("n1"), node("n2")}, objects);
+    EXPECT_TRUE(plan.allDrainable());
+    EXPECT_FALSE(plan.tight);
+    if (once_only) {
+      EXPECT_THAT(plan.waves, ElementsAre(ElementsAre("n2"), ElementsAre("n1")));
+    }
+  }
+
+  // Whichever of two such pods goes first pins the other's node.
+  const Plan plan = planAll(planRolling, {node("n1"), node("n2"), unready, lenient(0, 3),
+                                          podOn("n2", "db-2").running(false)});
+  EXPECT_EQ(plan.drainableCount(), 1U);
+  EXPECT_THAT(blockersOf(plan.nodes[plan.nodes[0].drainable() ? 1 : 0]),
+              ElementsAre(testing::EndsWith("NotEnoughPdb")));
+}
+
 TEST(Rolling, AFullClusterNeedsOneSpare) {
   const Plan full = planAll(planRolling, evenCluster(3, "4"));
   EXPECT_THAT(full.waves, IsEmpty());
