@@ -22,6 +22,7 @@ struct Toleration {
   Operator op = Operator::In;  // In stands for Equal.
 
   bool tolerates(const Taint& taint) const;
+  bool operator==(const Toleration&) const = default;
 };
 
 struct HostPort {
@@ -34,6 +35,7 @@ struct HostPort {
     return port == other.port && protocol == other.protocol &&
            (ip == other.ip || ip.empty() || other.ip.empty());
   }
+  bool operator==(const HostPort&) const = default;
 };
 
 // Only the kinds of volume that bear on placement or draining are kept.
@@ -66,6 +68,7 @@ struct Volume {
   std::shared_ptr<const Details> details;
 
   bool usesClaim() const { return type == Type::Claim || type == Type::Ephemeral; }
+  bool operator==(const Volume&) const = default;
 };
 
 struct PodAffinityTerm {
@@ -98,6 +101,8 @@ struct PodResourceClaim {
   // Empty until a claim has been made from the template.
   Symbol claim_name;
   bool from_template = false;
+
+  bool operator==(const PodResourceClaim&) const = default;
 };
 
 // Most pods have none of these, and then share one empty instance.
@@ -141,6 +146,8 @@ struct PodSpec {
   bool tolerates(const Taint& taint) const;
   // The first NoSchedule or NoExecute taint that keeps the pod off the node, or null.
   const Taint* firstUntolerated(const Node& node) const;
+  // Pointers are compared by address, so it may miss a likeness but never invents one.
+  bool operator==(const PodSpec&) const = default;
 };
 
 struct ControllerRef {

@@ -4,6 +4,18 @@
 
 namespace ebbway {
 
+std::shared_ptr<Object> StoreSink::decode(json::View object) {
+  std::shared_ptr<Object> decoded = decodeObject(kind_, object);
+  if (kind_ == Kind::Pod) {
+    auto& pod = static_cast<Pod&>(*decoded);
+    Shared& shared =
+        recent_.at((pod.controller ? pod.controller->name.hash() : 0) % recent_.size());
+    *shared.spec == *pod.spec ? pod.spec = shared.spec : shared.spec = pod.spec;
+    shared.labels == pod.labels ? pod.labels = shared.labels : shared.labels = pod.labels;
+  }
+  return decoded;
+}
+
 void StoreSink::beginList(const std::string& /*path*/) {
   changed_.clear();
   listed_.clear();
@@ -14,7 +26,7 @@ void StoreSink::listItem(json::View object) {
   const json::View metadata = object["metadata"];
   if (!store_.holds(kind_, key, metadata["uid"].string(),
                     Symbol::hashOf(metadata["resourceVersion"].string()))) {
-    changed_.push_back(decodeObject(kind_, object));
+    changed_.push_back(decode(object));
   }
   listed_.insert(std::move(key));
 }
@@ -24,7 +36,7 @@ void StoreSink::commitList() {
   store_.setKnown(kind_, true);
 }
 
-void StoreSink::upsert(json::View object) { store_.put(decodeObject(kind_, object)); }
+void StoreSink::upsert(json::View object) { store_.put(decode(object)); }
 
 void StoreSink::remove(json::View object) { store_.erase(kind_, decodeKey(kind_, object)); }
 
