@@ -50,11 +50,12 @@ test: all $(KUBERNETES_ENV)
 test-promtool: all
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error -R '^Promtool'
 
+# Abseil's library does not undo the poisoning that its headers do.
 test-asan:
-	$(MAKE) test BUILD=build-asan OPTIMISE=-O1 CMAKE_FLAGS=-DEBBWAY_SANITIZE=address,undefined
+	ASAN_OPTIONS=allow_user_poisoning=0 $(MAKE) test BUILD=build-asan OPTIMISE=-Og CMAKE_FLAGS=-DEBBWAY_SANITIZE=address,undefined
 
 test-tsan:
-	$(MAKE) test BUILD=build-tsan OPTIMISE=-O1 CMAKE_FLAGS=-DEBBWAY_SANITIZE=thread
+	$(MAKE) test BUILD=build-tsan OPTIMISE=-Og CMAKE_FLAGS=-DEBBWAY_SANITIZE=thread
 
 # BENCH=plan runs only bench/plan.
 bench: build $(KUBERNETES_ENV)
