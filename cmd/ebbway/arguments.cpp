@@ -72,7 +72,7 @@ std::expected<const Command*, int> parseArguments(const Command& program,
     return command;
   }
   if (const auto unread = app->remaining(); !command->run && !unread.empty()) {
-    std::vector<std::string_view> names;
+    std::vector<std::string_view> names{"--help", "--version"};
     std::ranges::transform(command->subcommands, std::back_inserter(names), &Command::name);
     complaint = unread.front().starts_with('-')
                     ? fmt::format("{} must come after the command", unread.front())

@@ -42,9 +42,32 @@ void fillSnapshot(Cluster& cluster, Objects objects) {
   const DrainChain chain{cluster.config.drain};
   for (std::shared_ptr<Object>& object : pods) {
     if (auto& pod = static_cast<Pod&>(*object); !pod.node_name.empty()) {
+      // In a cluster that was typed, a pod on a node exists, with or without a UID.
+      pod.uid = pod.uid.empty() && cluster.from_files ? Symbol{pod.key.str()} : pod.uid;
       chain.markPinned(pod, cluster.snapshot, cluster.now);
     }
     cluster.snapshot.put(std::move(object));
+  }
+}
+
+// What the disruption controller would write.
+void countBudgets(Cluster& cluster, std::span<const std::shared_ptr<PodDisruptionBudget>> budgets) {
+  for (const std::shared_ptr<PodDisruptionBudget>& typed : budgets) {
+    if (cluster.snapshot.find<PodDisruptionBudget>(typed->key) != typed.get()) {
+      continue;
+    }
+    const auto budget = std::make_shared<PodDisruptionBudget>(*typed);
+    const Tally pods = cluster.snapshot.cohorts().tally(budget->key.ns, budget->selector);
+    budget->stale = false;
+    budget->expected_pods = pods.total.live;
+    budget->current_healthy = pods.healthy;
+    budget->desired_healthy =
+        std::max<int64_t>(pods.total.live - budget->mostDisruptions(pods.total.live), 0);
+    budget->disruptions_allowed = std::max<int64_t>(pods.healthy - budget->desired_healthy, 0);
+    cluster.snapshot.put(budget);
+  }
+  if (!budgets.empty()) {
+    DrainChain{cluster.config.drain}.refreshPins(cluster.snapshot, cluster.now);
   }
 }
 
@@ -159,6 +182,7 @@ Result<Cluster> ClusterSource::load(bool manifests_over_live, const std::string&
       }
     }
     cluster.subjects = std::move(files.subjects);
+    cluster.workloads = std::move(files.workloads);
     cluster.from_files = files.kinds[bitOf(Kind::Node)];
     cluster.now = files.saved_at.value_or(systemNow());
 
@@ -184,6 +208,7 @@ Result<Cluster> ClusterSource::load(bool manifests_over_live, const std::string&
     }
     std::ranges::move(files.objects, std::back_inserter(objects));
     fillSnapshot(cluster, std::move(objects));
+    countBudgets(cluster, files.budgets_without_status);
     return cluster;
   });
 }

@@ -21,6 +21,7 @@ struct Cluster {
   std::string default_namespace = "default";
   // See Manifests::subjects.
   std::vector<std::shared_ptr<Pod>> subjects;
+  std::vector<std::shared_ptr<Pod>> workloads;
   // Kinds that the files hold none of, or that we may not list.
   std::vector<Kind> missing;
   bool from_files = false;

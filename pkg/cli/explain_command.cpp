@@ -37,7 +37,8 @@ void admit(Pod& pod, const Cluster& cluster) {
 }
 
 Pod onlySubject(const Cluster& cluster) {
-  std::vector<std::shared_ptr<Pod>> subjects = cluster.subjects;
+  std::vector<std::shared_ptr<Pod>> subjects =
+      cluster.subjects.empty() ? cluster.workloads : cluster.subjects;
   if (std::ranges::any_of(subjects, [](const auto& pod) { return pod->uid.empty(); })) {
     std::erase_if(subjects, [](const auto& pod) { return !pod->uid.empty(); });
   }
@@ -52,15 +53,24 @@ Pod onlySubject(const Cluster& cluster) {
 }
 
 Pod namedPod(const ExplainFlags& flags, const Cluster& cluster) {
-  const auto find = [&](const ObjectKey& key) {
-    const auto subject = std::ranges::find(cluster.subjects, key, &Pod::key);
-    return subject != cluster.subjects.end() ? subject->get() : cluster.snapshot.find<Pod>(key);
+  const auto workload = [&](const ObjectKey& key) -> const Pod* {
+    for (const auto* pods : {&cluster.subjects, &cluster.workloads}) {
+      if (const auto found = std::ranges::find(*pods, key, &Pod::key); found != pods->end()) {
+        return found->get();
+      }
+    }
+    return nullptr;
   };
-  const std::string& ns = cluster.default_namespace;
-  const ObjectKey key = ObjectKey::parse(flags.pod, ns);
-  const Pod* pod = find(key);
-  if (!pod && (key.ns == "pod" || key.ns == "pods")) {
-    pod = find({ns, key.name});  // As `kubectl get -o name` prints it.
+  const ObjectKey key = ObjectKey::parse(flags.pod, cluster.default_namespace);
+  const Pod* pod = cluster.snapshot.find<Pod>(key);
+  pod = pod ? pod : workload(key);
+  // KIND/NAME, as `kubectl get -o name` prints it.
+  const std::string_view kind = key.ns.view().substr(0, key.ns.view().find('.'));
+  const ObjectKey named{cluster.default_namespace, key.name};
+  if (!pod && (kind == "pod" || kind == "pods")) {
+    pod = cluster.snapshot.find<Pod>(named);
+  } else if (!pod && (kind == "deployment" || kind.ends_with("set") || kind.ends_with("job"))) {
+    pod = workload(named);
   }
   if (!pod) {
     std::string hint;
@@ -170,8 +180,7 @@ void printReasons(const Explanation& result) {
   std::map<std::string, std::vector<Symbol>> nodes_by_reason;
   for (const Explanation::NodeResult& node : result.nodes) {
     for (const std::string& reason : node.reasons) {
-      nodes_by_reason[(node.status == FitStatus::Unknown ? "unknown: " : "") + reason].push_back(
-          node.name);
+      nodes_by_reason[reason].push_back(node.name);
     }
   }
   if (nodes_by_reason.empty()) {

@@ -50,6 +50,18 @@ std::vector<Explanation::NodeResult> scoreNodes(const ScoringContext& context,
   return best_first;
 }
 
+std::optional<std::string> protectingBudget(const Pod& pod, const Snapshot& snapshot) {
+  for (const PodDisruptionBudget* budget : snapshot.budgetsOf(pod)) {
+    if (neverAllowsEviction(*budget, snapshot, pod)) {
+      return fmt::format("PodDisruptionBudget {}", budget->key);
+    }
+    if (!evictionIsFree(pod, *budget) && (budget->stale || budget->disruptions_allowed < 1)) {
+      return fmt::format("PodDisruptionBudget {}, for now", budget->key);
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 size_t Explanation::count(FitStatus status) const {
@@ -63,6 +75,9 @@ Explanation explain(Pod pod, Snapshot& snapshot, const Config& config, Time now)
   result.pin = chain.pinVerdict(pod, snapshot, now);
   result.protection =
       protectionOf(pod, int64_t{pod.priority} + 1, snapshot, config.preemption.protection, now);
+  if (!result.protection && config.preemption.protection.honours(pod.key.ns)) {
+    result.protection = protectingBudget(pod, snapshot);
+  }
   if (!pod.uid.empty()) {
     result.current_node = std::exchange(pod.node_name, {});
   }

@@ -154,6 +154,17 @@ PlanReport makeReport(const Snapshot& snapshot, std::vector<Symbol> nodes, PlanK
   return report;
 }
 
+bool blockedOnlyByUnreadKinds(const planner::Plan& plan) {
+  size_t blockers = 0;
+  size_t unread = 0;
+  for (const planner::NodePlan& node : plan.nodes) {
+    blockers += node.blockers.size();
+    unread += std::ranges::count(node.blockers, Reason{ReasonCode::KindUnread}.name(),
+                                 &planner::Blocker::constraint);
+  }
+  return unread > 0 && unread == blockers;
+}
+
 Answer answerDrainQuestion(const PlanFlags& flags, PlanKind kind) {
   orThrow(checkFlags(flags, kind));
   const Cluster cluster = orThrow(flags.source.load());
@@ -176,6 +187,9 @@ Answer answerDrainQuestion(const PlanFlags& flags, PlanKind kind) {
   flags.output.isJson() ? printPlanAsJson(report) : printPlanAsText(report);
   const bool yes =
       kind == PlanKind::Shrink ? report.plan.drainableCount() > 0 : report.plan.allDrainable();
+  if (!yes && blockedOnlyByUnreadKinds(report.plan)) {
+    throw InputError("cannot tell without the objects that could not be read");
+  }
   return yes && (!report.once_deleted || report.once_deleted->allDrainable()) ? Answer::Yes
                                                                               : Answer::No;
 }

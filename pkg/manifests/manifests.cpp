@@ -1,6 +1,7 @@
 #include "pkg/manifests/manifests.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/strip.h>
 
 #include <algorithm>
@@ -23,7 +24,9 @@ class DocumentReader {
   Result<size_t> read(const std::string& text, std::optional<int> yaml_first_line) {
     const size_t objects = manifests_.objects.size();
     const size_t subjects = manifests_.subjects.size();
+    const size_t workloads = manifests_.workloads.size();
     const auto pass = [&] {
+      manifests_.workloads.resize(workloads);
       manifests_.objects.resize(objects);
       manifests_.subjects.resize(subjects);
       document_ = recognised_ = 0;
@@ -96,33 +99,75 @@ class DocumentReader {
   }
 
   void addObject(std::string_view kind_name, json::View object, bool stands_alone) {
+    try {
+      const std::string_view api_version = object["apiVersion"].string();
+      const std::optional<Kind> kind = findKind(api_version, kind_name);
+      const bool built_in = kind || !api_version.contains('/') ||
+                            api_version.starts_with("apps/") || api_version.starts_with("batch/");
+      if (kind) {
+        addMirrored(*kind, object, stands_alone);
+      } else if (built_in) {
+        checkSpelling(kind_name);
+      }
+      if (built_in && kind != Kind::Pod) {
+        addWorkload(kind_name, kind, object, stands_alone);
+      }
+    } catch (const InputError& error) {
+      throw InputError("{} (in the object that ends on this line)", error.what());
+    }
+  }
+
+  // Other kinds are ignored, but a slip in one that matters would change the answer unseen.
+  static void checkSpelling(std::string_view kind_name) {
     if (kind_name.empty()) {
       throw InputError("an item has no kind");
     }
-    const std::string_view api_version = object["apiVersion"].string();
-    const std::optional<Kind> kind = findKind(api_version, kind_name);
-    if (kind) {
-      manifests_.kinds.set(bitOf(*kind));
-      manifests_.objects.push_back(decodeObject(*kind, object, manifests_.default_namespace));
-      if (on_progress_ && manifests_.objects.size() % 1000 == 0) {
-        on_progress_();
-      }
-    }
-    if (kind == Kind::Pod) {
-      const auto pod = std::static_pointer_cast<Pod>(manifests_.objects.back());
-      if (stands_alone || (pod->uid.empty() && pod->node_name.empty())) {
-        manifests_.subjects.push_back(pod);
-      }
-    } else if ((kind || api_version.starts_with("apps/") || api_version.starts_with("batch/")) &&
-               (stands_alone || !object["metadata"]["uid"]) && hasTemplate(object)) {
-      if (auto pod = decodeWorkloadPod(kind_name, object, manifests_.default_namespace)) {
-        manifests_.subjects.push_back(std::move(pod));
+    std::vector<std::string_view> names{"Deployment", "CronJob"};
+    std::ranges::transform(allKinds(), std::back_inserter(names), &KindInfo::name);
+    for (const std::string_view name : names) {
+      if (name != kind_name && absl::EqualsIgnoreCase(name, kind_name)) {
+        throw InputError(R"(unknown kind "{}"; did you mean "{}"?)", kind_name, name);
       }
     }
   }
 
-  static bool hasTemplate(json::View object) {
-    return object["spec"]["template"] || object["spec"]["jobTemplate"];
+  void addMirrored(Kind kind, json::View object, bool stands_alone) {
+    manifests_.kinds.set(bitOf(kind));
+    const std::shared_ptr<Object> added =
+        manifests_.objects.emplace_back(decodeObject(kind, object, manifests_.default_namespace));
+    if (on_progress_ && manifests_.objects.size() % 1000 == 0) {
+      on_progress_();
+    }
+    // What people type has no status, and describes things at work.
+    const bool typed = !object["metadata"]["resourceVersion"];
+    const json::View status = object["status"];
+    if (kind == Kind::PodDisruptionBudget && typed && status.fields().empty()) {
+      manifests_.budgets_without_status.push_back(
+          std::static_pointer_cast<PodDisruptionBudget>(added));
+    } else if (kind == Kind::Pod) {
+      const auto pod = std::static_pointer_cast<Pod>(added);
+      if (typed && !pod->node_name.empty() && !status["conditions"] &&
+          status["phase"].string("Running") == "Running") {
+        pod->phase = PodPhase::Running;
+        pod->ready = true;
+      }
+      if (stands_alone || (pod->uid.empty() && pod->node_name.empty())) {
+        manifests_.subjects.push_back(pod);
+      }
+    }
+  }
+
+  void addWorkload(std::string_view kind_name, std::optional<Kind> kind, json::View object,
+                   bool stands_alone) {
+    const bool is_subject = stands_alone || !object["metadata"]["uid"];
+    // Saved clusters have ReplicaSets and Jobs by the thousand, and may leave templates out.
+    if (kind && (!object["spec"]["template"]["spec"] ||
+                 (!is_subject && (kind == Kind::ReplicaSet || kind == Kind::Job)))) {
+      return;
+    }
+    if (auto pod = decodeWorkloadPod(kind_name, object, manifests_.default_namespace)) {
+      (is_subject ? manifests_.subjects : manifests_.workloads).push_back(std::move(pod));
+    }
   }
 
   Manifests& manifests_;

@@ -26,6 +26,10 @@ struct Manifests {
   // Pods, and the first pods of workloads, that no API server has seen or that stand alone in a
   // document: what someone may want explained.
   std::vector<std::shared_ptr<Pod>> subjects;
+  // The first pods of other workloads, which can be asked about by name.
+  std::vector<std::shared_ptr<Pod>> workloads;
+  // Among `objects`. No controller has counted their pods.
+  std::vector<std::shared_ptr<PodDisruptionBudget>> budgets_without_status;
   // The kinds of which there is an object, a typed list, or word that they were all saved.
   KindSet kinds;
   // Set by the output of `ebbway snapshot`, in which an absent kind could not be read.

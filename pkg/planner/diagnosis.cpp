@@ -116,7 +116,7 @@ void Diagnosis::explain(const Mover& mover, bool others_moved, NodePlan& plan) {
                   .reason = BlockReason::NoPlaceToMovePods,
                   .workload = workloadOf(pod, snapshot_),
                   .lacks_room = true,
-                  .message = "there is no other Ready node",
+                  .message = "no other Ready node would remain",
                   .fix = "add a node"};
   if (!misfits.counts.empty()) {
     const Reason& main = misfits.counts.front().reason;

@@ -97,6 +97,41 @@ class Explain : public RigWithoutControllers {
   const TempDir folder;
 };
 
+TEST(TypedCluster, NeedsNoUidsOrStatus) {
+  const TempDir folder;
+  std::string yaml = "kind: List\nitems:\n";
+  for (const char* node : {"n1", "n2"}) {
+    yaml += fmt::format(
+        "- {{kind: Node, metadata: {{name: {0}}}, status: {{allocatable: {{cpu: 4, pods: 9}}}}}}\n"
+        "- {{kind: Pod, spec: {{nodeName: {0}}}, metadata: {{name: web-{0}, labels: {{app: web}},\n"
+        "   ownerReferences: [{{kind: ReplicaSet, name: web, controller: true}}]}}}}\n",
+        node);
+  }
+  const auto ask = [&](const Args& args, const std::string& more) {
+    return run({concat(concat({ebbwayBinary()}, args), {"-f", folder.write("c.yaml", yaml + more)}),
+                {{"KUBECONFIG", folder.file("absent")}}});
+  };
+  const auto budget = [](int unavailable) {
+    return fmt::format(
+        "- {}\n", BudgetBuilder{"web"}.selects("app", "web").maxUnavailable(unavailable).str());
+  };
+  EXPECT_EQ(ask({"plan", "n1"}, budget(1)).status, 0);
+  EXPECT_EQ(ask({"plan", "n1"}, budget(0)).status, 1);
+  EXPECT_THAT(ask({"explain", "web-n1"}, budget(0)).out,
+              testing::AllOf(HasSubstr("Fits on 2 of 2"),
+                             HasSubstr("yes, by PodDisruptionBudget default/web")));
+  const std::string saved_deployment = "- " + WorkloadBuilder{"Deployment", "api", 1}.str();
+  EXPECT_THAT(ask({"explain", "deployment.apps/api"}, saved_deployment).out,
+              HasSubstr("default/api"));
+  const std::string unread_claim =
+      "- " + PodBuilder{"db"}
+                 .onNode("n1")
+                 .ownedBy("StatefulSet", "db")
+                 .volume(R"({"name":"v","persistentVolumeClaim":{"claimName":"data"}})")
+                 .str();
+  EXPECT_EQ(ask({"plan", "n1"}, unread_claim).status, 2);
+}
+
 TEST_F(Explain, GivesOneAnswerFromEverySource) {
   const Output live = ask({"explain", "default/web", "-o", "json"});
   ASSERT_EQ(live.status, 0) << live.err;

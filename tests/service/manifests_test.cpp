@@ -57,6 +57,8 @@ TEST(Manifests, ABrokenFileIsNamedWithItsPosition) {
        "bad: line 5: Node a: \"taints\""},
       {"apiVersion: v1\nitems:\n- kind: Node\n  metadata: {name: a}\n", "cut short"},
       {R"({"kind":"PodList","metadata":{"continue":"x"},"items":[]})", "one page"},
+      {"kind: pod\nmetadata: {name: a}\n", R"(did you mean "Pod"?)"},
+      {"kind: Deployment\nmetadata: {name: a}\n", "has no pod template"},
       {"", "no Kubernetes objects"},
       {"NAME   STATUS\nn1     Ready\n", "no Kubernetes objects"},
       {R"({"kind":"List","metadata":{"annotations":{"ebbway.io/snapshot-format":"2"}}})",
