@@ -19,6 +19,8 @@ bool outlived(const PodScheduling& offer, const PodSchedulingOptions& options, T
   return offer.offered_at && now - *offer.offered_at >= options.timeout;
 }
 
+}  // namespace
+
 bool anyHasRoom(const NodeNames& names, const Pod& pod, const Snapshot& snapshot,
                 const Config& config) {
   const PredicateSet predicates = config.allPredicates();
@@ -28,8 +30,6 @@ bool anyHasRoom(const NodeNames& names, const Pod& pod, const Snapshot& snapshot
     return node && !fit.check(*node).rejected();
   });
 }
-
-}  // namespace
 
 std::vector<Symbol> claimsOf(const Pod& pod) {
   std::vector<Symbol> claims;

@@ -37,6 +37,9 @@ struct Exchange {
 Exchange exchangeOf(const Pod& pod, const Snapshot& snapshot, const PodSchedulingOptions& options,
                     Time now);
 
+bool anyHasRoom(const NodeNames& names, const Pod& pod, const Snapshot& snapshot,
+                const Config& config);
+
 // The best nodes that may have room for the pod, leaving out `excluded`. The pod's pin is marked.
 std::vector<Symbol> nodesWithRoom(const Pod& pod, const Snapshot& snapshot, const Config& config,
                                   const NodeNames& excluded, Random& random);

@@ -15,10 +15,11 @@ namespace ebbway {
 
 // What a call showed about a pod with claims.
 struct ClaimsNews {
-  // The answers were in, but the scheduler's sample held no allowed node.
+  // An allowed node has room, but the scheduler did not bring it.
   bool sample_missed = false;
   // The answers were in, but no allowed node had harmless victims.
   bool preemption_refused = false;
+  bool preemption_approved = false;
   // From preempt: the nodes that the scheduler proposed.
   std::vector<Symbol> preemptable;
 };

@@ -13,6 +13,9 @@ namespace {
 constexpr std::string_view kHeldForClaims =
     "node(s) not yet allowed by the drivers of ebbway.io/claims";
 
+// With fewer nodes than this, the scheduler has sent all that fit.
+constexpr size_t kSmallestSample = 100;
+
 // Keeps our best nodes. A few that the mirror has yet to see stay too: they may be new and empty.
 std::vector<size_t> shortened(const std::vector<size_t>& passed,
                               const std::vector<const NodeInfo*>& nodes, const Snapshot& snapshot,
@@ -100,7 +103,8 @@ wire::FilterAnswer Extender::filterNodes(const wire::NodesRequest& request) {
     const std::scoped_lock lock{random_mutex_};
     answer.passed = shortened(answer.passed, nodes, call.snapshot, call.pod, config, random_);
   }
-  history_.record(call.pod, answer.passed.size() < fitting || fitting == 0);
+  history_.record(call.pod, answer.passed.size() < fitting ||
+                                (fitting == 0 && nodes.size() >= kSmallestSample));
   return answer;
 }
 
@@ -116,7 +120,9 @@ void Extender::holdForClaims(const Call& call, const Exchange& exchange,
   if (held > 0) {
     hooks_.on_rejected("HeldForClaims", held, call.config.mode);
   }
-  hooks_.on_claims(call.pod, {.sample_missed = !exchange.allowed.empty() && answer.passed.empty()});
+  hooks_.on_claims(
+      call.pod, {.sample_missed = answer.passed.empty() && anyHasRoom(exchange.allowed, call.pod,
+                                                                      call.snapshot, call.config)});
 }
 
 }  // namespace ebbway

@@ -31,23 +31,30 @@ Result<std::string> Extender::preempt(const std::string& body) {
     Call call = begin(*request.pod);
     const Decision decision = decidePreemption(call, request.proposals);
     hooks_.on_preemption(call.pod, decision, call.config.mode);
-    if (call.config.mode == Mode::Observe || decision.kind == Decision::Kind::Deferred) {
+    if (call.config.mode == Mode::Observe) {
       return wire::preemptReply(request.proposals, request.violations);
     }
     std::vector<Proposal> answer;
+    std::vector<int64_t> violations;
+    for (size_t i = 0; i < request.proposals.size(); ++i) {
+      if (std::ranges::contains(decision.deferred_nodes, request.proposals[i].node)) {
+        answer.push_back(request.proposals[i]);
+        violations.push_back(request.violations[i]);
+      }
+    }
     if (decision.namesVictims()) {
       std::ranges::transform(decision.victims,
                              std::back_inserter(answer.emplace_back(decision.node).victim_uids),
                              &Pod::uid);
     }
-    return wire::preemptReply(answer);
+    return wire::preemptReply(answer, violations);
   });
 }
 
 Decision Extender::decidePreemption(Call& call, std::vector<Proposal> proposals) {
-  const auto decide = [&] {
-    return guard_.decide(
-        {call.snapshot, call.freshness, call.pod, proposals, call.config, call.now});
+  const auto decide = [&](bool proposed_nodes_only) {
+    return guard_.decide({call.snapshot, call.freshness, call.pod, proposals, call.config, call.now,
+                          proposed_nodes_only});
   };
   const bool narrowed = history_.takeNarrowed(call.pod);
   const std::optional<Exchange> exchange = exchangeFor(call);
@@ -55,7 +62,7 @@ Decision Extender::decidePreemption(Call& call, std::vector<Proposal> proposals)
     // Nobody dies because our shortlist, or the scheduler's sample, missed a node with room.
     return narrowed && roomExists(call.pod, call.snapshot, call.config, {})
                ? Decision::unneeded("a node has room for it")
-               : decide();
+               : decide(false);
   }
 
   ClaimsNews news;
@@ -65,13 +72,14 @@ Decision Extender::decidePreemption(Call& call, std::vector<Proposal> proposals)
     keepToAllowed(proposals, exchange->allowed);
     decision = roomExists(call.pod, call.snapshot, call.config, exchange->ruled_out)
                    ? Decision::unneeded("a node that no driver has ruled out has room for it")
-                   : decide();
+                   : decide(true);
     news.preemption_refused = decision.kind == Decision::Kind::Refused && !decision.needless;
+    news.preemption_approved = decision.namesVictims();
+    news.sample_missed =
+        decision.needless && anyHasRoom(exchange->allowed, call.pod, call.snapshot, call.config);
   }
   hooks_.on_claims(call.pod, std::move(news));
-  if (decision.kind == Decision::Kind::Deferred) {
-    return Decision::refuse("ebbway has not seen the proposed victims yet");
-  }
+
   return decision;
 }
 

@@ -71,6 +71,7 @@ void Mirror::maintain(const std::stop_token& stop) {
   while (!std::ranges::all_of(health(), [](const KindHealth& entry) {
     return entry.health.synced || doneWithout(entry);
   })) {
+    store_.expireAssumptions();
     if (!sleepUnlessStopped(stop, kTick)) {
       return;
     }

@@ -98,8 +98,8 @@ class Chooser {
     if (context_.exempt() && best != workable_.end()) {
       return decisionFor(*best, Decision::Kind::Approved, why);
     }
-    if (context_.exempt() && unvouched_) {
-      return {Decision::Kind::Deferred};
+    if (context_.exempt() && !unvouched_.empty()) {
+      return {.kind = Decision::Kind::Deferred, .deferred_nodes = unvouched_};
     }
     return Decision::refuse(
         searchable_.empty() ? why : why + ", and no other victims can make room without harm");
@@ -111,7 +111,9 @@ class Chooser {
         context_.approvals, [&](const Approval& each) { return each.isFor(context_.preemptor); });
     const NodeInfo* node =
         approval == context_.approvals.end() ? nullptr : snapshot_.node(approval->node);
-    if (!node || !own_fit_.fits(*node)) {
+    if (!node || !own_fit_.fits(*node) ||
+        (context_.proposed_nodes_only &&
+         !std::ranges::contains(context_.proposals, node->name(), &Proposal::node))) {
       return std::nullopt;
     }
     Candidate same{node};
@@ -162,9 +164,13 @@ class Chooser {
         candidate.victims.push_back(*victim);
       }
     }
-    if (!node || candidate.victims.size() < proposal.victim_uids.size()) {
-      unvouched_ = true;
-      object(proposal, "ebbway has not seen the proposed victims yet");
+    if (!node || !context_.budgets_known ||
+        candidate.victims.size() < proposal.victim_uids.size()) {
+      if (!proposal.victim_uids.empty()) {
+        unvouched_.push_back(proposal.node);
+      }
+      object(proposal, context_.budgets_known ? "ebbway has not seen the proposed victims yet"
+                                              : "ebbway cannot read the budgets");
       return;
     }
     std::ranges::sort(candidate.victims, moreImportant);
@@ -216,7 +222,7 @@ class Chooser {
   std::vector<Candidate> workable_;
   // Proposed nodes on which other victims may be sought.
   std::vector<Candidate> searchable_;
-  bool unvouched_ = false;
+  std::vector<Symbol> unvouched_;
   // Of the first node by name, so that the text is the same each time.
   Symbol objected_node_;
   std::string objection_ = "no node was proposed";

@@ -22,7 +22,7 @@ struct Decision {
     // Victims that we found.
     Substituted,
     Refused,
-    // The preemptor is exempt and we know too little to choose, so the proposals stand.
+    // The preemptor is exempt and we know too little to choose, so the scheduler chooses.
     Deferred,
   };
 
@@ -34,6 +34,8 @@ struct Decision {
   std::string reason;
   // It was refused because the pod needs no victims, which is nothing to warn of.
   bool needless = false;
+  // If Deferred, the nodes whose proposals stand.
+  std::vector<Symbol> deferred_nodes;
 
   static Decision refuse(std::string reason) { return {.reason = std::move(reason)}; }
   static Decision unneeded(std::string reason) {
@@ -51,6 +53,10 @@ struct PreemptionContext {
   std::span<const Approval> approvals;
   const Config& config;
   Time now;
+  // Even an earlier approval must be on a proposed node.
+  bool proposed_nodes_only = false;
+  // False while the snapshot may lack budgets, so that no victim can be called harmless.
+  bool budgets_known = true;
 
   bool exempt() const {
     return preemptor.priority >= config.preemption.protection.ends_at_priority;

@@ -8,7 +8,7 @@ namespace ebbway {
 namespace {
 
 // Each live read may spoil the choice and lead to another.
-constexpr int kMostLiveReads = 3;
+constexpr int kMostLiveReads = 2;
 
 HarmJudge judgeFor(const PreemptionContext& context) {
   return {context.snapshot, context.approvals, context.config.preemption.protection,
@@ -34,8 +34,11 @@ Decision PreemptionGuard::decide(PreemptionCall call) {
   std::erase_if(approvals_, [&](const Approval& approval) {
     return call.now - approval.approved_at >= call.config.preemption.approval_timeout;
   });
-  const PreemptionContext context{call.snapshot, call.preemptor, call.proposals,
-                                  approvals_,    call.config,    call.now};
+  const bool budgets_known =
+      call.freshness != Freshness::Unsynced && call.snapshot.knows(Kind::PodDisruptionBudget);
+  const PreemptionContext context{
+      call.snapshot, call.preemptor, call.proposals,           approvals_,
+      call.config,   call.now,       call.proposed_nodes_only, budgets_known};
   if (call.freshness != Freshness::Current && !context.exempt()) {
     return Decision::refuse(call.freshness == Freshness::Unsynced
                                 ? "ebbway has not finished reading the cluster"

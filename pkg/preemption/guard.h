@@ -20,6 +20,7 @@ struct PreemptionCall {
   std::span<const Proposal> proposals;
   const Config& config;
   Time now;
+  bool proposed_nodes_only = false;
 };
 
 // Decides preemptions one at a time, and remembers those that it has approved. In observe mode it

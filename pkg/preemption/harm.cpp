@@ -31,8 +31,8 @@ HarmJudge::HarmJudge(const Snapshot& snapshot, std::span<const Approval> approva
     : snapshot_(snapshot), options_(options), preemptor_priority_(preemptor_priority), now_(now) {
   for (const Approval& approval : approvals) {
     for (const PodPtr& victim : approval.victims) {
-      promised_.insert(victim->uid);
-      charge(approval, *victim);
+      promised_.insert(victim->uid.view().data());
+      uncharged_[victim->key.ns].emplace_back(&approval, victim.get());
     }
   }
 }
@@ -74,6 +74,9 @@ int64_t HarmJudge::notYetInStatus(const PodDisruptionBudget& budget) const {
 int64_t HarmJudge::remaining(const PodDisruptionBudget& budget) {
   const auto [entry, is_new] = remaining_.try_emplace(&budget, -1);
   if (is_new && !budget.stale) {
+    for (const auto& [approval, victim] : std::exchange(uncharged_[budget.key.ns], {})) {
+      charge(*approval, *victim);
+    }
     entry->second = budget.disruptions_allowed - notYetInStatus(budget);
   }
   return entry->second;
@@ -88,7 +91,7 @@ HarmJudge::Obstacle HarmJudge::take(const Pod& pod, Spending& spent) {
     return {"its PriorityClass, as far as ebbway can tell without the right to list them"};
   }
   // A promised victim has been charged, but must not die if its budget has shrunk since.
-  const int64_t cost = promised_.contains(pod.uid) ? 0 : 1;
+  const int64_t cost = isPromised(pod) ? 0 : 1;
   const Budgets budgets = budgetsDrawnOn(pod);
   for (const PodDisruptionBudget* budget : budgets) {
     if (remaining(*budget) - std::ranges::count(spent, budget) < cost) {

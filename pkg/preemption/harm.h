@@ -45,7 +45,7 @@ class HarmJudge {
   Budgets budgetsDrawnOn(const Pod& pod) const;
 
   // An approval has named it already, or it is terminating.
-  bool isDoomed(const Pod& pod) const { return pod.terminating() || promised_.contains(pod.uid); }
+  bool isDoomed(const Pod& pod) const { return pod.terminating() || isPromised(pod); }
 
  private:
   // A pod or a budget that stands in the way, or neither.
@@ -64,6 +64,7 @@ class HarmJudge {
   // Adds to `spent` if nothing is in the way.
   Obstacle take(const Pod& pod, Spending& spent);
   int64_t remaining(const PodDisruptionBudget& budget);
+  bool isPromised(const Pod& pod) const { return promised_.contains(pod.uid.view().data()); }
   void charge(const Approval& approval, const Pod& victim);
   int64_t notYetInStatus(const PodDisruptionBudget& budget) const;
 
@@ -71,7 +72,10 @@ class HarmJudge {
   const ProtectionOptions& options_;
   int64_t preemptor_priority_;
   Time now_;
-  absl::flat_hash_set<Symbol> promised_;
+  // The addresses of interned UIDs.
+  absl::flat_hash_set<const void*> promised_;
+  // By namespace, until one of its budgets is asked about.
+  absl::flat_hash_map<Symbol, std::vector<std::pair<const Approval*, const Pod*>>> uncharged_;
   // Approved victims that a budget's status cannot be counted on to show.
   absl::flat_hash_map<const PodDisruptionBudget*, Charge> charges_;
   absl::flat_hash_map<const PodDisruptionBudget*, int64_t> remaining_;

@@ -12,8 +12,9 @@ constexpr Duration kRoundPeriod{100};
 constexpr Duration kLookPeriod = std::chrono::seconds{1};
 constexpr Duration kAllPodsPeriod = std::chrono::seconds{10};
 constexpr Duration kLongestWakeGap = std::chrono::minutes{1};
-// The scheduler's samples go round the cluster in at most twenty steps.
-constexpr int kMostMissedSamples = 40;
+// The scheduler's samples go round the cluster in at most twenty steps, each of which filter and
+// preempt may both report.
+constexpr int kMostMissedSamples = 60;
 
 }  // namespace
 
@@ -30,6 +31,8 @@ void ClaimsCoordinator::tell(const Pod& pod, ClaimsNews news) {
   const std::scoped_lock lock{mutex_};
   auto& [uid, untaken] = news_[pod.key];
   news.sample_missed = news.sample_missed || (uid == pod.uid && untaken.sample_missed);
+  news.preemption_approved =
+      news.preemption_approved || (uid == pod.uid && untaken.preemption_approved);
   uid = pod.uid;
   untaken = std::move(news);
   told_.notify_one();
@@ -89,6 +92,11 @@ void ClaimsCoordinator::takeNews(Time now) {
     }
     Pacing& pacing = track.pacing;
     pacing.preemption_refused = pacing.preemption_refused || news.preemption_refused;
+    if (news.preemption_approved) {
+      // The offer must stand while its victims die.
+      pacing.preemption_refused = false;
+      pacing.missed_samples = 0;
+    }
     if (news.sample_missed && ++pacing.missed_samples < kMostMissedSamples) {
       pacing.wake_gap = Pacing{}.wake_gap;
       pacing.next_wake = std::min(pacing.next_wake, now + kRoundPeriod);

@@ -10,7 +10,8 @@
 namespace ebbway {
 namespace {
 
-constexpr Duration kLiveReadTimeout{2000};
+// Two reads must fit in the scheduler's 3 s.
+constexpr Duration kLiveReadTimeout{1250};
 
 class LiveReader {
  public:

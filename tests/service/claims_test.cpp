@@ -90,6 +90,11 @@ TEST_F(Claims, PreemptionWaitsForAnswersAndRespectsThem) {
   EXPECT_THAT(preempt(pod, proposed), IsEmpty()) << "a node that can be offered has room";
   fill("n3");
   EXPECT_EQ(preempt(pod, proposed), (Victims{{"n2", {"uid-on-n2"}}}));
+  EXPECT_TRUE(news.back().preemption_approved);
+  filter(pod, {"n1"});
+  EXPECT_FALSE(news.back().sample_missed) << "the allowed node is full until its victim has gone";
+  offer("{name: a, observedGeneration: 2, unsuitableNodes: [n2]}," + b_agrees);
+  EXPECT_EQ(preempt(pod, proposed), proposed) << "a driver has changed its answer";
 }
 
 TEST_F(Claims, AnOfferStaysUntilItIsOfNoUse) {

@@ -274,6 +274,24 @@ TEST_F(Preempt, SystemCriticalPodsAreExemptButTakeHarmlessVictimsFirst) {
   EXPECT_EQ(preempt(critical("c3"), w1), w1);
 }
 
+TEST_F(Preempt, WithoutBudgetsTheSchedulerChoosesForAnExemptPodAmongNodesThatFilterPasses) {
+  putThreeReplicas();
+  put({node("c").label("ebbway.io/keep-drainable", "true")});
+  freshness = Freshness::Unsynced;
+  Victims proposed{{"a", {"uid-w1"}}, {"b", {"uid-w2"}}, {"c", {"uid-w3"}}};
+  const Victims answer =
+      preempt(urgent().safeToEvict(false).priority(kSystemCriticalPriority), proposed);
+  proposed.erase("c");
+  EXPECT_EQ(answer, proposed);
+}
+
+TEST_F(Preempt, RoomThatTheSchedulerHasSeenAndTurnedDownStopsNothing) {
+  put({node("a"), web("w1", "a"), node("unusable"),
+       node("kept").label("ebbway.io/keep-drainable", "true")});
+  EXPECT_THAT(filter(urgent().safeToEvict(false), {"kept"}), IsEmpty());
+  EXPECT_EQ(preempt(urgent().safeToEvict(false), w1), w1);
+}
+
 TEST_F(Preempt, ObservingChangesNothingAndSaysWhatItWouldDo) {
   configure("mode: observe");
   put({node("a"), web("w1", "a"), budget(0, 1)});
