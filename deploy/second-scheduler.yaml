@@ -331,6 +331,8 @@ spec:
             - --authentication-skip-lookup
             # A pod whose preemption was refused is tried again every 30 s, not every 5 minutes.
             - --pod-max-in-unschedulable-pods-duration=10s
+            # With it, kube-scheduler can lose a preemptor whose victim goes quickly.
+            - --feature-gates=SchedulerAsyncPreemption=false
           ports:
             - name: scheduler
               containerPort: 10259

@@ -7,6 +7,8 @@ scheduler:
     - {name: config, value: /etc/kubernetes/ebbway/scheduler.yaml}
     # A pod whose preemption was refused is tried again every 30 s, not every 5 minutes.
     - {name: pod-max-in-unschedulable-pods-duration, value: 10s}
+    # With it, kube-scheduler can lose a preemptor whose victim goes quickly. Omit before 1.33.
+    - {name: feature-gates, value: SchedulerAsyncPreemption=false}
   extraVolumes:
     - name: ebbway
       hostPath: /etc/kubernetes/ebbway

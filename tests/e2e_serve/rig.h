@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "pkg/base/files.h"
 #include "tests/fixtures/requests.h"
 #include "tests/harness/builders.h"
 #include "tests/harness/ebbway.h"
@@ -20,6 +21,12 @@ class Rig : public testing::Test {
  protected:
   explicit Rig(bool controllers = true) : cluster({.controller_manager = controllers}) {
     cluster.createAll({PriorityClassBuilder{"mid", 100}, PriorityClassBuilder{"high", 1000}});
+  }
+
+  void TearDown() override {
+    if (HasFailure() && ebbway) {
+      fmt::print("ebbway's log:\n{}", readFile(ebbway->folder().file("ebbway.log")).value_or(""));
+    }
   }
 
   void startScheduler(const std::string& config, const Args& flags = {}) {

@@ -23,8 +23,12 @@ Scheduler::Scheduler(const ControlPlane& cluster, const SchedulerOptions& option
         "\nclientConnection: {{kubeconfig: {}, qps: 10000, burst: 10000}}\n",
         json::quoted(options.kubeconfig.empty() ? cluster.kubeconfig() : options.kubeconfig));
   }
-  const Args flags{"kube-scheduler", "--config=" + folder_.write("config.yaml", config),
-                   "--secure-port=0", fmt::format("--leader-elect={}", options.leader_election)};
+  Args flags{"kube-scheduler", "--config=" + folder_.write("config.yaml", config),
+             "--secure-port=0", fmt::format("--leader-elect={}", options.leader_election)};
+  // As the chart does; docs/preemption.md says why.
+  if (std::stoi(std::string{cluster.get("/version").root()["minor"].string()}) >= 33) {
+    flags.emplace_back("--feature-gates=SchedulerAsyncPreemption=false");
+  }
   process_.emplace(Command{concat(flags, options.flags)}, folder_.file("kube-scheduler.log"));
 }
 

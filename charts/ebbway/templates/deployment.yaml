@@ -108,6 +108,10 @@ spec:
             - --authentication-skip-lookup
             # A pod whose preemption was refused is tried again every 30 s, not every 5 minutes.
             - --pod-max-in-unschedulable-pods-duration=10s
+            {{- if semverCompare ">=1.33.0-0 <1.36.0-0" .Capabilities.KubeVersion.Version }}
+            # With it, kube-scheduler can lose a preemptor whose victim goes quickly.
+            - --feature-gates=SchedulerAsyncPreemption=false
+            {{- end }}
             {{- with $scheduler.extraArgs }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
