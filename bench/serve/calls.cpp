@@ -162,27 +162,27 @@ struct Figures {
 Figures measureCluster(size_t nodes, bool with_churn) {
   const size_t pods = nodes * kPodsPerNode;
   report("{} nodes and {} pods of {} bytes", nodes, pods, podJson(placedPod(0, nodes)).size());
-  std::optional<Replay> replay;
+  Replay replay{nodes};
   std::optional<harness::Ebbway> ebbway;
   std::vector<double> syncs;
   for (int round = 0; round < kCallRounds; ++round) {
     ebbway.reset();
-    replay.emplace(nodes);
+
     const Steady::time_point start = Steady::now();
-    ebbway.emplace(replay->kubeconfig());
+    ebbway.emplace(replay.kubeconfig());
     syncs.push_back(secondsSince(start));
   }
   Figures figures{median(syncs)};
   report("  start to ready: {:.2f} s, {:.0f} pods a second, {:.0f} MB", figures.sync_seconds,
          static_cast<double>(pods) / figures.sync_seconds, megabytes(*ebbway, "VmRSS"));
   {
-    const std::jthread events = thousandEventsASecond(*replay, nodes);
+    const std::jthread events = thousandEventsASecond(replay, nodes);
     figures.pod_milliseconds = measurePlacing(*ebbway, nodes);
     measurePreempting(*ebbway, nodes, false);
     figures.preempt_milliseconds = measurePreempting(*ebbway, nodes, true);
   }
   for (int relists = 1; relists <= 2; ++relists) {
-    replay->expireWatch();
+    replay.expireWatch();
     harness::waitFor("a relist", [&] {
       return ebbway->metric("ebbway_watch_relists_total", {R"(kind="Pod")"}) >= relists;
     });
@@ -190,7 +190,7 @@ Figures measureCluster(size_t nodes, bool with_churn) {
   figures.peak_megabytes = megabytes(*ebbway, "VmHWM");
   report("  peak after all that and two relists: {:.0f} MB", figures.peak_megabytes);
   if (with_churn) {
-    measureChurn(*replay, *ebbway, nodes);
+    measureChurn(replay, *ebbway, nodes);
   }
   return figures;
 }

@@ -8,6 +8,8 @@
 namespace ebbway::bench {
 namespace {
 
+constexpr size_t kPageSize = 500;
+
 std::string parameter(const http::Request& request, const std::string& name, const char* fallback) {
   const auto found = request.query.find(name);
   return found == request.query.end() ? fallback : found->second;
@@ -22,12 +24,17 @@ http::Response listOf(const std::string& items, const std::string& next_page = {
 }  // namespace
 
 Replay::Replay(size_t nodes) : nodes_(nodes) {
+  for (size_t first = 0; first < nodes * kPodsPerNode; first += kPageSize) {
+    pod_pages_.push_back(list(Kind::Pod, first).body);
+  }
   std::vector<http::Route> routes;
   for (const KindInfo& info : allKinds()) {
     routes.push_back({"GET", resourceOf(info.kind).paths.front(),
                       [this, kind = info.kind](const http::Request& request) -> http::Response {
                         if (!request.query.contains("watch")) {
-                          return list(kind, request);
+                          return kind == Kind::Pod && lists_ == 1
+                                     ? recordedPage(request)
+                                     : list(kind, std::stoul(parameter(request, "continue", "0")));
                         }
                         const Duration length =
                             fromSeconds(std::stoi(parameter(request, "timeoutSeconds", "30")));
@@ -72,10 +79,9 @@ Replay::~Replay() {
   changed_.notify_all();
 }
 
-http::Response Replay::list(Kind kind, const http::Request& request) const {
-  const size_t first = std::stoul(parameter(request, "continue", "0"));
+http::Response Replay::list(Kind kind, size_t first) const {
   const size_t total = kind == Kind::Pod ? nodes_ * kPodsPerNode : nodes_;
-  const size_t end = std::min(total, first + std::stoul(parameter(request, "limit", "500")));
+  const size_t end = std::min(total, first + kPageSize);
   std::string items;
   const auto add = [&](const std::string& item) {
     items.append(items.empty() ? "" : ",").append(item);
@@ -94,6 +100,18 @@ http::Response Replay::list(Kind kind, const http::Request& request) const {
     }
   }
   return listOf(items, end < total && !items.empty() ? std::to_string(end) : "");
+}
+
+http::Response Replay::recordedPage(const http::Request& request) const {
+  const std::string& page =
+      pod_pages_.at(std::stoul(parameter(request, "continue", "0")) / kPageSize);
+  return {.stream = [&page](const http::Response::Write& write) {
+    constexpr size_t kChunk = 65536;
+    for (size_t sent = 0;
+         sent < page.size() && write(std::string_view{page}.substr(sent, kChunk));) {
+      sent += kChunk;
+    }
+  }};
 }
 
 void Replay::watch(Kind kind, Duration length, const http::Response::Write& write) {

@@ -29,12 +29,15 @@ class Replay {
   void expireWatch();
 
  private:
-  http::Response list(Kind kind, const http::Request& request) const;
+  http::Response list(Kind kind, size_t first) const;
+  http::Response recordedPage(const http::Request& request) const;
   void watch(Kind kind, Duration length, const http::Response::Write& write);
 
   const size_t nodes_;
   harness::TempDir folder_;
   std::string kubeconfig_;
+  // Made beforehand, so that making them is not measured.
+  std::vector<std::string> pod_pages_;
   std::atomic<size_t> lists_ = 1;
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -5,7 +5,6 @@
 #include <rapidjson/reader.h>
 
 #include <algorithm>
-#include <cstring>
 #include <optional>
 #include <vector>
 
@@ -29,10 +28,11 @@ class Input {
     const char* at = next_;
     for (int depth = 1; *at != '\0'; ++at) {
       if (*at == '"') {
-        do {
-          at += *at == '\\' && at[1] != '\0' ? 2 : 1;
-          at += std::strcspn(at, "\"\\");
-        } while (*at == '\\');
+        for (++at; *at != '"' && *at != '\0'; ++at) {
+          if (*at == '\\' && at[1] != '\0') {
+            ++at;
+          }
+        }
         at -= *at == '\0' ? 1 : 0;
       } else if (*at == '[') {
         ++depth;
