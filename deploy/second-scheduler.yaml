@@ -55,6 +55,10 @@ data:
       resourceNamespace: "ebbway-system"
     profiles:
       - schedulerName: "ebbway"
+        # ebbway spreads replicas. The built-in default would scan every node for each of them.
+        pluginConfig:
+          - name: PodTopologySpread
+            args: {defaultingType: List, defaultConstraints: []}
     extenders:
       # Ignorable, so that pods are still placed while ebbway is down.
       - urlPrefix: https://127.0.0.1:8443
@@ -259,7 +263,7 @@ spec:
         # The webhook passes over pods with this label: ebbway cannot be what places ebbway.
         ebbway.io/scheduler: default-scheduler
       annotations:
-        ebbway.io/scheduler-checksum: 7c7c73b9365bc7bf2e116b832a891ef2875a5aca515496eb8613273a5426b83a
+        ebbway.io/scheduler-checksum: ecebfaa87b77e066ebd5e04efe0bc9d212b11e62e4818fc167d3bc4b88faaa2a
     spec:
       serviceAccountName: ebbway
       enableServiceLinks: false

@@ -13,7 +13,7 @@
 namespace ebbway::bench {
 namespace {
 
-constexpr size_t kBurst = 1500;
+constexpr size_t kBurst = 3000;
 
 // Notes when each pod is first seen bound.
 class Bindings final : public kube::Sink {
@@ -42,8 +42,9 @@ class Bindings final : public kube::Sink {
   std::vector<Steady::time_point> times_;
 };
 
-enum class Setup : uint8_t { Stock, Null, Ebbway };
-constexpr std::array kSetupNames{"stock", "do-nothing extender, shortlist of 8", "ebbway"};
+enum class Setup : uint8_t { Stock, Null, Ebbway, SmallSample };
+constexpr std::array kSetupNames{"stock", "do-nothing extender, shortlist of 8", "ebbway",
+                                 "ebbway, sample of 5%"};
 
 // Pods of Deployments get kube-scheduler's default spreading, and ours.
 std::vector<std::string> burstOf(const harness::ControlPlane& cluster, bool replicas) {
@@ -72,6 +73,8 @@ double throughput(const harness::ControlPlane& cluster, const std::vector<std::s
   std::string config;
   if (setup == Setup::Ebbway) {
     config = ebbway.emplace(cluster).schedulerConfig();
+  } else if (setup == Setup::SmallSample) {
+    config = ebbway.emplace(cluster).schedulerConfig({}, {"--percentage-of-nodes-to-score=5"});
   } else if (setup == Setup::Null) {
     config = harness::outputOf({{harness::ebbwayBinary(), "scheduler-config", "--url",
                                  null.emplace(cluster.authority(), 8).url(), "--ca-file",

@@ -36,6 +36,9 @@ scheduler:
     repository: registry.k8s.io/kube-scheduler
     # Empty means the cluster's version. Run `helm upgrade` after upgrading the cluster.
     tag: ""
+  # The share of nodes that kube-scheduler samples for a pod, in either mode; 0 lets it choose.
+  # Less is faster, and gives ebbway less choice. See docs/performance.md.
+  percentageOfNodesToScore: 0
   # More flags for kube-scheduler, such as --v=3.
   extraArgs: []
   # No limits, because memory grows with the cluster.

@@ -11,6 +11,11 @@ constexpr std::string_view kStockScheduler = "default-scheduler";
 // A point of ours counts 10 times this. Our choice leads by two points, which must outweigh the
 // 1,200 by which the built-in scores can differ.
 constexpr int kExtenderWeight = 100;
+constexpr std::string_view kNoDefaultSpread =
+    "    # ebbway spreads replicas. The built-in default would scan every node for each of them.\n"
+    "    pluginConfig:\n"
+    "      - name: PodTopologySpread\n"
+    "        args: {defaultingType: List, defaultConstraints: []}\n";
 
 struct SchedulerConfigFlags {
   std::string config_file;
@@ -22,6 +27,7 @@ struct SchedulerConfigFlags {
   std::string scheduler_name{kStockScheduler};
   std::string lease_namespace = "kube-system";
   std::string kubeconfig;
+  int64_t sample_percent = 0;
 };
 
 // A JSON string is a YAML string too.
@@ -51,7 +57,14 @@ std::string schedulerConfig(const SchedulerConfigFlags& flags, const Config& con
         yamlLine("  ", "resourceName", flags.scheduler_name) +
         yamlLine("  ", "resourceNamespace", flags.lease_namespace);
   }
+  if (flags.sample_percent > 0) {
+    text += fmt::format("percentageOfNodesToScore: {}\n", flags.sample_percent);
+  }
+  const bool observing = config.mode == Mode::Observe;
   text += "profiles:\n" + yamlLine("  - ", "schedulerName", flags.scheduler_name);
+  if (!observing) {
+    text += kNoDefaultSpread;
+  }
   text += "extenders:\n  # Ignorable, so that pods are still placed while ebbway is down.\n";
   text += extenderEntry(flags, fmt::format("    filterVerb: filter\n"
                                            "    prioritizeVerb: prioritize\n"
@@ -59,7 +72,6 @@ std::string schedulerConfig(const SchedulerConfigFlags& flags, const Config& con
                                            "    ignorable: true\n"
                                            "    httpTimeout: 500ms\n",
                                            kExtenderWeight));
-  const bool observing = config.mode == Mode::Observe;
   text += observing
               ? "  # Ignorable in observe mode. Print this again when you start enforcing.\n"
               : "  # Not ignorable: after an error the scheduler would kill its own choice.\n";
@@ -78,6 +90,9 @@ Answer printSchedulerConfig(const SchedulerConfigFlags& flags) {
   }
   if (flags.cert_file.empty() != flags.key_file.empty()) {
     throw InputError("--cert-file and --key-file go together");
+  }
+  if (flags.sample_percent < 0 || flags.sample_percent > 100) {
+    throw InputError("--percentage-of-nodes-to-score must be from 0 to 100");
   }
   printVerbatim(schedulerConfig(flags, orThrow(loadConfig(flags.config_file))));
   return Answer::Yes;
@@ -104,6 +119,9 @@ Command schedulerConfigCommand() {
        {"--scheduler-kubeconfig",
         "kube-scheduler's kubeconfig, if it runs outside a pod's identity", &flags->kubeconfig,
         "FILE"},
+       {"--percentage-of-nodes-to-score",
+        "The share of nodes that kube-scheduler samples for a pod; 0 lets it choose",
+        &flags->sample_percent, "PERCENT"},
        {"--config", "ebbway's configuration, for its mode", &flags->config_file, "FILE"}},
       [flags] { return catchInputError([&] { return printSchedulerConfig(*flags); }); }};
 }

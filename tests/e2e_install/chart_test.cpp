@@ -68,6 +68,8 @@ TEST(Chart, SchedulerConfigurationIsTheRecommendedOne) {
                  "--scheduler-kubeconfig=/etc/kubernetes/scheduler.conf"};
   const std::vector<std::pair<std::string, Args>> cases{
       {"scheduler.enabled=true", second},
+      {"scheduler.percentageOfNodesToScore=5",
+       concat(second, {"--percentage-of-nodes-to-score=5"})},
       {"config.mode=observe,config.preemption.protectionEndsAtPriority=2000000000", second},
       {"scheduler.enabled=false,service.clusterIP=fd00::50", own},
       {"scheduler.enabled=false,service.clusterIP=fd00::50,config.mode=enforce", own},
@@ -82,6 +84,14 @@ TEST(Chart, SchedulerConfigurationIsTheRecommendedOne) {
               normalised(outputOf({concat(print, flags)})))
         << values;
   }
+}
+
+TEST(Chart, OnlyEnforcingTurnsOffTheSchedulersDefaultSpread) {
+  const auto config_in = [](const std::string& mode) {
+    return dataOf(render({"--set", "config.mode=" + mode}), "ebbway-scheduler");
+  };
+  EXPECT_THAT(config_in("enforce"), HasSubstr("defaultConstraints: []"));
+  EXPECT_THAT(config_in("observe"), testing::Not(HasSubstr("pluginConfig")));
 }
 
 TEST(Chart, CertManagerIssuesWhatThePodMountsAndTheWebhookTrusts) {

@@ -10,8 +10,17 @@ leaderElection:
 clientConnection:
   kubeconfig: /etc/kubernetes/scheduler.conf
 {{- end }}
+{{- with .Values.scheduler.percentageOfNodesToScore }}
+percentageOfNodesToScore: {{ . }}
+{{- end }}
 profiles:
   - schedulerName: {{ ternary .Values.scheduler.name "default-scheduler" .Values.scheduler.enabled | quote }}
+    {{- if ne (include "ebbway.mode" .) "observe" }}
+    # ebbway spreads replicas. The built-in default would scan every node for each of them.
+    pluginConfig:
+      - name: PodTopologySpread
+        args: {defaultingType: List, defaultConstraints: []}
+    {{- end }}
 extenders:
   # Ignorable, so that pods are still placed while ebbway is down.
   - urlPrefix: {{ include "ebbway.extenderUrl" . }}
