@@ -50,12 +50,11 @@ test: all $(KUBERNETES_ENV)
 test-promtool: all
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error -R '^Promtool'
 
-# Abseil's library does not undo the poisoning that its headers do.
 test-asan:
-	ASAN_OPTIONS=allow_user_poisoning=0 $(MAKE) test BUILD=build-asan OPTIMISE=-Og CMAKE_FLAGS=-DEBBWAY_SANITIZE=address,undefined
+	scripts/test-sanitized.sh build-asan address,undefined
 
 test-tsan:
-	$(MAKE) test BUILD=build-tsan OPTIMISE=-Og CMAKE_FLAGS=-DEBBWAY_SANITIZE=thread
+	scripts/test-sanitized.sh build-tsan thread
 
 # BENCH=plan runs only bench/plan.
 bench: build $(KUBERNETES_ENV)

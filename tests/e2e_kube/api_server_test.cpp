@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <spdlog/spdlog.h>
 
 #include <csignal>
 
@@ -91,6 +92,8 @@ void checkForbiddenAndMissingKinds(const ControlPlane& cluster, kube::Client& re
 }
 
 TEST(RealApiServer, ClientAndReflectorSurviveFaults) {
+  // As `serve` does. TSan cannot see the library's own guard around making its first logger.
+  spdlog::set_level(spdlog::level::info);
   ControlPlane cluster;
   std::vector<std::string> nodes;
   nodes.reserve(100);
