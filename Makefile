@@ -7,7 +7,7 @@ CMAKE_FLAGS ?=
 OPTIMISE ?= -O2
 PREFIX ?= /usr/local
 
-# KUBERNETES=1.29.4 tests against that version, in place of the one in environment.yml.
+# KUBERNETES=1.29.4 tests against that control plane, in place of the one in environment.yml.
 KUBERNETES_PREFIX := $(if $(KUBERNETES),$(CURDIR)/.toolchain-kubernetes-$(KUBERNETES))
 KUBERNETES_ENV := $(KUBERNETES_PREFIX:%=%/environment.yml)
 
@@ -24,7 +24,7 @@ $(TOOLCHAIN)/environment.yml: environment.yml
 toolchain: $(TOOLCHAIN)/environment.yml
 
 $(CURDIR)/.toolchain-kubernetes-%/environment.yml:
-	printf 'channels: [conda-forge, nodefaults]\ndependencies: [kubernetes-server=$*, kubernetes-client=$*]\n' > $(@D).yml
+	printf 'channels: [conda-forge, nodefaults]\ndependencies: [kubernetes-server=$*]\n' > $(@D).yml
 	scripts/make-environment.sh $(@D) $(@D).yml
 
 $(BUILD)/build.ninja: $(TOOLCHAIN)/environment.yml

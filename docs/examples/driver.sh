@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: driver.sh CLAIM NODE_SELECTOR
 # Answers every offer for CLAIM by ruling out the nodes that NODE_SELECTOR does not match.
+# Needs kubectl 1.32 or later.
 set -euo pipefail
 claim=$1
 selector=$2

@@ -1,3 +1,4 @@
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include <csignal>
@@ -76,15 +77,19 @@ void expectTheTwoRolesToCarryAnExchange(const Site& site) {
 
 // Leaves `urgent` waiting for the node `tight`, whose only pod a budget protects.
 void haveAPreemptionRefused(const Site& site, const Replica& leader) {
-  const PodBuilder filling =
-      PodBuilder{"urgent"}.cpu("16").nodeSelector("kubernetes.io/hostname", "tight").tolerate("x");
+  // One scheduler for both, or the stock one could give the room back to the victim's replacement.
+  const PodBuilder filling = PodBuilder{"urgent"}
+                                 .cpu("16")
+                                 .nodeSelector("kubernetes.io/hostname", "tight")
+                                 .tolerate("x")
+                                 .scheduler("ebbway");
   site.cluster.createAll({NodeBuilder{"tight"}.taint("x"), PriorityClassBuilder{"high", 100},
                           WorkloadBuilder{"Deployment", "guarded", 1, filling},
                           BudgetBuilder{"guarded"}.selects("app", "guarded").maxUnavailable(0)});
   waitFor("the budget to count its pod", [&] {
     return site.cluster.get(kGuardedBudget).root()["status"]["currentHealthy"].integer() == 1;
   });
-  site.cluster.create(PodBuilder{filling}.priorityClass("high").scheduler("ebbway"));
+  site.cluster.create(PodBuilder{filling}.priorityClass("high"));
   waitFor("a refusal",
           [&] { return leader.metric("ebbway_preemptions_total", {R"(result="refused")"}) > 0; });
   EXPECT_EQ(site.nodeOf(podPath("urgent")), "");
@@ -165,7 +170,8 @@ TEST(Install, AsASecondScheduler) {
     EXPECT_THAT(leader->container(container).log(), Not(HasSubstr("forbidden")));
   }
 
-  EXPECT_EQ(leader->metric("ebbway_watch_unavailable"), 0);
+  // Older clusters do not serve resource claims by default.
+  EXPECT_EQ(leader->metric("ebbway_watch_unavailable"), site.cluster.minorVersion() < 34 ? 1 : 0);
 
   EXPECT_EQ(standby.metric("ebbway_calls_total"), 0);
   leader.reset();
@@ -202,7 +208,12 @@ TEST(Install, FromPlainManifestsWithTheUsersSecret) {
   for (const char* file : {"deploy/kubeadm/ebbway.yaml", "deploy/pod-scheduling.yaml"}) {
     site.kubectl({"apply", "--dry-run=server", "--warnings-as-errors", "-f", sourceFile(file)});
   }
-  site.kubectl({"apply", "-f", sourceFile("deploy/second-scheduler.yaml")});
+  std::string manifests = orThrow(readFile(sourceFile("deploy/second-scheduler.yaml")));
+  // As docs/install.md tells users to.
+  if (site.cluster.minorVersion() < 33) {
+    absl::StrReplaceAll({{"- --feature-gates=SchedulerAsyncPreemption=false", ""}}, &manifests);
+  }
+  site.kubectl({"apply", "-f", site.cluster.folder().write("manifests.yaml", manifests)});
   const Replica replica{site};
   EXPECT_EQ(site.place(pinnedPod("pinned", "ebbway")), "small");
 }

@@ -134,7 +134,12 @@ TEST(RealScheduler, ARejectedShortlistNeitherStarvesNorPreempts) {
 
   const Ebbway ebbway{cluster};
   Contrarian contrarian;
-  const Scheduler scheduler{cluster, {.config = ebbway.schedulerConfig() + contrarian.entry()}};
+  SchedulerOptions options{.config = ebbway.schedulerConfig() + contrarian.entry()};
+  // Older schedulers ask again only when the cluster changes, or at their periodic retry.
+  if (cluster.minorVersion() < 32) {
+    options.flags = {"--pod-max-in-unschedulable-pods-duration=10s"};
+  }
+  const Scheduler scheduler{cluster, options};
   for (const std::string name : {"first", "second", "third"}) {
     cluster.create(PodBuilder{name}.label("app", name).cpu("1").priorityClass("high"));
     const std::string node = nodesOfPods(cluster, "app", name, 1).front();

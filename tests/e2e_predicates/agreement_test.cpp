@@ -15,10 +15,6 @@ namespace {
 
 constexpr int kNominees = 24;
 
-int minorVersion(const harness::ControlPlane& cluster) {
-  return std::stoi(std::string{cluster.get("/version").root()["minor"].string()});
-}
-
 Snapshot readCluster(const harness::ControlPlane& cluster) {
   Snapshot snapshot;
   for (const KindInfo& info : allKinds()) {
@@ -151,7 +147,7 @@ TEST(Predicates, AgreeWithKubeScheduler) {
   for (uint64_t seed = first_seed; seed < first_seed + rounds; ++seed) {
     SCOPED_TRACE(fmt::format("EBBWAY_SEED={}", seed));
     const harness::ControlPlane cluster;
-    minor_version = minorVersion(cluster);
+    minor_version = cluster.minorVersion();
     const int nominees = seed % 2 == 0 ? kNominees : 0;
     Scenario scenario{seed, minor_version};
     addNodes(scenario);

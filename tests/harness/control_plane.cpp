@@ -173,6 +173,10 @@ std::string ControlPlane::kubeconfigForAccount(const std::string& name_space,
       fmt::format(R"({{"token":"{}"}})", issued.root()["status"]["token"].string()));
 }
 
+int ControlPlane::minorVersion() const {
+  return std::stoi(std::string{get("/version").root()["minor"].string()});
+}
+
 json::Document ControlPlane::create(const std::string& object) const {
   const std::string path = collectionOf(object);
   // A misspelt field must fail the test, not vanish.

@@ -41,6 +41,7 @@ class ControlPlane {
   // The calls below are an administrator's, thread-safe, and throw unless the status is 2xx.
   kube::Client& client() const { return *client_; }
 
+  int minorVersion() const;
   // Posts to the collection that apiVersion, kind and metadata.namespace imply.
   json::Document create(const std::string& object) const;
   // Many at once, in no particular order.

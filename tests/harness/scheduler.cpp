@@ -26,7 +26,7 @@ Scheduler::Scheduler(const ControlPlane& cluster, const SchedulerOptions& option
   Args flags{"kube-scheduler", "--config=" + folder_.write("config.yaml", config),
              "--secure-port=0", fmt::format("--leader-elect={}", options.leader_election)};
   // As the chart does; docs/preemption.md says why.
-  if (std::stoi(std::string{cluster.get("/version").root()["minor"].string()}) >= 33) {
+  if (cluster.minorVersion() >= 33) {
     flags.emplace_back("--feature-gates=SchedulerAsyncPreemption=false");
   }
   process_.emplace(Command{concat(flags, options.flags)}, folder_.file("kube-scheduler.log"));
