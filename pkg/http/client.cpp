@@ -4,7 +4,9 @@
 #include <httplib.h>
 #include <openssl/err.h>
 
+#include <climits>
 #include <csignal>
+#include <locale>
 #include <mutex>
 
 #include "pkg/base/descriptor.h"
@@ -218,10 +220,21 @@ class HttplibClient final : public Client {
   std::unique_ptr<httplib::ClientImpl> client_;
 };
 
+// httplib compiles regular expressions on any thread, and libstdc++ fills this cache for them
+// without a lock.
+void fillNarrowingCache() {
+  const auto& letters = std::use_facet<std::ctype<char>>(std::locale::classic());
+  for (int code = CHAR_MIN; code <= CHAR_MAX; ++code) {
+    letters.narrow(static_cast<char>(code), '\0');
+  }
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Client>> Client::create(const ClientOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);  // Cancelling makes OpenSSL write to a closed socket.
+  static std::once_flag filled;
+  std::call_once(filled, fillNarrowingCache);
   return catchInputError(
       [&]() -> std::unique_ptr<Client> { return std::make_unique<HttplibClient>(options); });
 }
