@@ -253,6 +253,9 @@ void refuseBracketFlood(std::string_view text) {
 
 // Mistakes that an editor does not show. The parser notices them on their own line or the next.
 std::string_view invisibleCause(std::string_view text, int error_line) {
+  if (text.contains('\r') && !text.contains('\n')) {
+    return "; end lines with LF or CRLF, not CR alone";
+  }
   int number = 0;
   for (const std::string_view line : absl::StrSplit(text, '\n')) {
     if (number >= error_line - 1 && line.substr(0, line.find_first_not_of(" \t")).contains('\t')) {

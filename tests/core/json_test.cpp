@@ -83,6 +83,7 @@ TEST(Yaml, ReadsScalarsAliasesAndMergesAsKubectlDoes) {
 TEST(Yaml, NamesAMistakeThatCannotBeSeen) {
   EXPECT_THAT(fromYaml("a:\n\tb: 1\n"), HasSubstr("indent with spaces, not tabs"));
   EXPECT_THAT(fromYaml("a:\u00a0b\nc: 1\n"), HasSubstr("no-break space"));
+  EXPECT_THAT(fromYaml("a: b\rc: d\r"), HasSubstr("not CR alone"));
   EXPECT_THAT(fromYaml("a: b: c\n\td: 1\n"), testing::EndsWith("illegal map value"));
 }
 
