@@ -117,6 +117,14 @@ pid_t startCommand(const std::string& command, const Symbol& node, int lifeline,
 
 }  // namespace
 
+Result<> checkShell() {
+  if (access(kShell, X_OK) != 0) {
+    return fail("--run needs a shell, and {} cannot be run: {}. Run ebbway where there is one",
+                kShell, std::strerror(errno));
+  }
+  return {};
+}
+
 NodeCommand::Child::~Child() {
   if (!hasExited()) {
     std::thread{[pid = pid_] { waitpid(pid, nullptr, 0); }}.detach();

@@ -12,6 +12,9 @@
 
 namespace ebbway::executor {
 
+// Fails if there is no shell to run a NodeCommand with.
+Result<> checkShell();
+
 // The user's command, run by `sh` with the node's name in NODE and its output on standard error.
 // Its whole process group is ended when this object or this process is: by SIGTERM, and after 5 s
 // by SIGKILL. What a command that ended by itself has left in the background runs on.

@@ -87,6 +87,7 @@ class ANodeCommand : public testing::Test {
 };
 
 TEST_F(ANodeCommand, SaysHowItEnded) {
+  EXPECT_TRUE(checkShell());
   EXPECT_EQ(outcomeOf(R"(test "$NODE" = node-1 && ! read -r input)"), std::nullopt);
   EXPECT_EQ(outcomeOf("exit 3"), "the command failed with exit status 3");
   EXPECT_EQ(outcomeOf("kill -KILL $$"), "the command was killed by signal 9");
