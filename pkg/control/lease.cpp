@@ -16,20 +16,26 @@ namespace ebbway {
 void LeaseFreshness::observe(json::View lease, Time now) {
   const json::View spec = lease["spec"];
   const std::string_view renew_time = spec["renewTime"].string();
-  const std::optional<Time> claimed = parseTime(renew_time);
-  holder_ = spec["holderIdentity"].string();
-  if (!claimed || holder_.empty()) {
+  const std::string_view holder = spec["holderIdentity"].string();
+  const Duration term = fromSeconds(spec["leaseDurationSeconds"].integer());
+  if (holder.empty()) {
     expiry_ = Time::min();
-  } else if (renew_time != renew_time_) {
+  } else if (!renew_time_ && first_look_ == FirstLook::TrustsRenewTime) {
+    const std::optional<Time> claimed = parseTime(renew_time);
+    expiry_ = claimed ? std::min(*claimed, now) + term : Time::min();
+  } else if (renew_time != renew_time_ || holder != holder_) {
     renewals_ += renew_time_ ? 1 : 0;
-    const Time renewed = renew_time_ ? now : std::min(*claimed, now);
-    expiry_ = renewed + fromSeconds(spec["leaseDurationSeconds"].integer());
+    expiry_ = now + term;
   }
+  holder_ = holder;
   renew_time_ = renew_time;
 }
 
 Lease::Lease(kube::Client& client, LeaseOptions options)
-    : client_(client), options_(std::move(options)) {
+    : client_(client),
+      options_(std::move(options)),
+      freshness_(options_.candidate.empty() ? LeaseFreshness::FirstLook::TrustsRenewTime
+                                            : LeaseFreshness::FirstLook::AssumesRenewed) {
   const std::vector<std::string> parts = absl::StrSplit(options_.lease, '/');
   if (parts.size() != 2 || !std::ranges::all_of(parts, isObjectName)) {
     throw InputError("a Lease must be given as NAMESPACE/NAME, not \"{}\"",

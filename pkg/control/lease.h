@@ -7,10 +7,22 @@
 
 namespace ebbway {
 
-// Whether somebody keeps renewing a Lease. After the first look only changes count, timed by our
-// own clock, so the holder's clock may be wrong.
+// Whether somebody keeps renewing a Lease. Changes are timed by our own clock, so the holder's
+// clock may be wrong.
 class LeaseFreshness {
  public:
+  // What to make of a Lease that has not yet been seen to change.
+  enum class FirstLook : uint8_t {
+    // It is as old as its holder says. This suits an onlooker, which must not count on a holder
+    // that is long dead, and whose mistake the next renewal corrects.
+    TrustsRenewTime,
+    // It has just been renewed, as client-go assumes. A candidate's mistake would make two holders.
+    AssumesRenewed,
+  };
+
+  explicit LeaseFreshness(FirstLook first_look = FirstLook::TrustsRenewTime)
+      : first_look_(first_look) {}
+
   // Throws an InputError for a field of the wrong type.
   void observe(json::View lease, Time now);
   bool fresh(Time now) const { return now < expiry_; }
@@ -20,6 +32,7 @@ class LeaseFreshness {
   const std::string& lastHolder() const { return holder_; }
 
  private:
+  FirstLook first_look_;
   std::string holder_;
   std::optional<std::string> renew_time_;
   Time expiry_ = Time::min();
