@@ -1,5 +1,6 @@
 #include "pkg/cli/output.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,10 +29,27 @@ std::string painted(std::string text, Tone tone) {
 }
 
 bool reader_left = false;
+bool output_lost = false;
+
+// A failing disk gives EIO too, and `isatty` denies a terminal that has hung up.
+bool meansReaderLeft(int error) {
+  struct stat file{};
+  return error == EPIPE || error == ECONNRESET ||
+         (error == EIO && fstat(STDOUT_FILENO, &file) == 0 && S_ISCHR(file.st_mode));
+}
+
+// The stream remembers that a write failed, but not why.
+void noteWriteError() {
+  if (std::ferror(stdout) != 0) {
+    (meansReaderLeft(errno) ? reader_left : output_lost) = true;
+    std::clearerr(stdout);
+  }
+}
 
 void writeOut(std::string_view text) {
-  if (!reader_left && std::fwrite(text.data(), 1, text.size(), stdout) < text.size()) {
-    reader_left = errno == EPIPE;
+  if (!reader_left) {
+    std::fwrite(text.data(), 1, text.size(), stdout);
+    noteWriteError();
   }
 }
 
@@ -91,11 +109,14 @@ void warn(std::string_view text) { writeError(fmt::format("Warning: {}\n", print
 
 void printError(std::string_view text) { writeError(fmt::format("error: {}\n", printable(text))); }
 
+void flushOutput() {
+  std::fflush(stdout);
+  noteWriteError();
+}
+
 bool finishOutput() {
-  if (std::fflush(stdout) != 0) {
-    return errno == EPIPE;
-  }
-  return reader_left || std::ferror(stdout) == 0;
+  flushOutput();
+  return !output_lost;
 }
 
 Option OutputFormat::option(std::vector<std::string> others) {

@@ -44,7 +44,10 @@ void printVerbatim(std::string_view text);
 // To standard error.
 void warn(std::string_view text);
 void printError(std::string_view text);
-// Flushes standard output. A reader that has seen enough, as `head` does, is no failure.
+// Use this and never fflush, which would lose the reason for a failure.
+void flushOutput();
+// Flushes, and says whether all output was written. A reader that has gone, as `head` does or a
+// terminal that hangs up, is no failure.
 bool finishOutput();
 
 // Reports on standard error once a task has taken a second: in place on a terminal, and otherwise
