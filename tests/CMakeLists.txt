@@ -12,6 +12,10 @@ ebbway_library(harness ebbway::kube OpenSSL::SSL)
 target_compile_definitions(ebbway_harness PRIVATE
                            EBBWAY_BINARY="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ebbway")
 
+ebbway_library(sim ebbway::controllers)
+# Unlike the rest, the simulated world computes.
+target_compile_options(ebbway_sim PRIVATE -O1)
+
 # ebbway_test(NAME LABEL FOLDER...): the sources in those folders as `NAME_test`. Folders share a
 # program because each one costs as much to compile as GoogleTest's headers do.
 # LABEL is `unit`, or `e2e` for tests that start a control plane; `ctest -L` selects by it.
@@ -19,7 +23,7 @@ function(ebbway_test name label)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   add_executable(${name}_test ${sources})
-  target_link_libraries(${name}_test PRIVATE GTest::gmock_main ebbway::cli ebbway::harness)
+  target_link_libraries(${name}_test PRIVATE GTest::gmock_main ebbway::cli ebbway::harness ebbway::sim)
   add_dependencies(${name}_test ebbway)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES LABELS ${label} TIMEOUT 900)
@@ -30,8 +34,9 @@ ebbway_test(core unit base api snapshot predicates drain json decode config)
 ebbway_test(placement unit scoring scheduler simulator)
 ebbway_test(planner unit planner advisor executor)
 ebbway_test(kube unit http kube admission)
-ebbway_test(service unit manifests preemption offers extender control server cli)
+ebbway_test(service unit manifests preemption offers extender actuator controllers server cli)
 ebbway_test(fuzz unit fuzz)
+ebbway_test(sim unit sim/checks)
 ebbway_test(e2e_plan e2e e2e/plan e2e/report)
 foreach(name drain install kube placement predicates serve)
   ebbway_test(e2e_${name} e2e e2e/${name})

@@ -2,11 +2,12 @@
 
 #include <spdlog/spdlog.h>
 
-#include "pkg/control/release_calls.h"
+#include "pkg/actuator/release_calls.h"
 #include "pkg/decode/decode.h"
 #include "pkg/drain/start_first.h"
 #include "pkg/json/parse.h"
 #include "pkg/mirror/resources.h"
+#include "pkg/workloads/serving.h"
 
 namespace ebbway::admission {
 namespace {
@@ -24,7 +25,7 @@ EvictionAnswer whileItStarts() {
 }  // namespace
 
 EvictionGate::EvictionGate(kube::Client& client, const Store& store, EventRecorder& events,
-                           Duration timeout, std::function<void(MoveNews)> count)
+                           Duration timeout, std::function<void(MoveResult)> count)
     : client_(client),
       store_(store),
       events_(events),
@@ -43,7 +44,7 @@ http::Route EvictionGate::route() const {
 EvictionAnswer EvictionGate::decide(const EvictionCall& call) const {
   const Snapshot snapshot = store_.current();
   const Pod* pod = snapshot.find<Pod>(call.pod);
-  if (!pod || !pod->ready || pod->terminating() || (!call.uid.empty() && call.uid != pod->uid)) {
+  if (!pod || !serves(*pod, snapshot) || (!call.uid.empty() && call.uid != pod->uid)) {
     return {};
   }
   const Time now = systemNow();
@@ -82,7 +83,7 @@ EvictionAnswer EvictionGate::startMove(const Pod& pod, Snapshot snapshot, bool d
   if (const std::optional<std::string> why = whyNotStartFirst(pod, snapshot)) {
     const std::string message = "ebbway does not start the replacement first: " + *why;
     if (!dry_run && events_.warn(pod, "StartFirstDeclined", message)) {
-      count_(MoveNews::Declined);
+      count_(MoveResult::Declined);
     }
     return {true, message};
   }
@@ -97,7 +98,7 @@ EvictionAnswer EvictionGate::startMove(const Pod& pod, Snapshot snapshot, bool d
       releasePod(client_, pod, Release::planFor(pod, snapshot, now + timeout_, true),
                  *snapshot.find<Deployment>({pod.key.ns, replicaSetOf(pod, snapshot)->owner_name}),
                  {kCallLimit}));
-  count_(MoveNews::Started);
+  count_(MoveResult::Started);
   spdlog::info("released pod {}, so that its replacement starts first", pod.key);
   return whileItStarts();
 }

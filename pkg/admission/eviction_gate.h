@@ -1,8 +1,8 @@
 #pragma once
 
+#include "pkg/actuator/events.h"
 #include "pkg/admission/review.h"
-#include "pkg/control/events.h"
-#include "pkg/control/move_controller.h"
+#include "pkg/controllers/move_controller.h"
 #include "pkg/http/server.h"
 
 namespace ebbway::admission {
@@ -13,7 +13,7 @@ class EvictionGate {
  public:
   // The references must outlive it. `timeout` is how long a replacement has to become Ready.
   EvictionGate(kube::Client& client, const Store& store, EventRecorder& events, Duration timeout,
-               std::function<void(MoveNews)> count);
+               std::function<void(MoveResult)> count);
 
   // POST /evict. Valid while the gate lives.
   http::Route route() const;
@@ -27,7 +27,7 @@ class EvictionGate {
   const Store& store_;
   EventRecorder& events_;
   const Duration timeout_;
-  const std::function<void(MoveNews)> count_;
+  const std::function<void(MoveResult)> count_;
 };
 
 }  // namespace ebbway::admission

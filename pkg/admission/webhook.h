@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "pkg/control/lease.h"
+#include "pkg/controllers/lease.h"
 #include "pkg/http/server.h"
 
 namespace ebbway::admission {

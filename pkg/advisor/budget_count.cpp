@@ -83,7 +83,7 @@ PodDisruptionBudget countedFor(const DeclaredWorkload& subject, PodDisruptionBud
   cluster.forEach<Pod>([&](const Pod& pod) {
     if (pod.key.ns == budget.key.ns && !pod.finished() && !pod.terminating() &&
         budget.selector.matches(pod.labels) &&
-        !declarations.workloads.contains(planner::workloadOf(pod, cluster))) {
+        !declarations.workloads.contains(workloadOf(pod, cluster))) {
       ++selected;
       sizes += pod.controller ? 1 : 0;
     }

@@ -123,7 +123,7 @@ std::optional<Change> changeFor(const Blocker& blocker, const Symbol& node,
   }
   if (blocker.reason == kNotEnoughPdb.name) {
     return relaxing(blocker, *snapshot.find<PodDisruptionBudget>(blocker.budgets.front()),
-                    rules.groups().of(*pod).run_by != nullptr);
+                    rules.workloads().of(*pod).run_by != nullptr);
   }
   return blocker.reason == kMultiplePdbs.name ? std::optional{separating(*pod, snapshot)}
                                               : std::nullopt;
@@ -139,7 +139,7 @@ void addRefusals(const NodeInfo& info, const planner::PodRules& rules, planner::
         !rules.exitOf(*pod).cleared_by_operator) {
       plan.blockers.push_back(planner::adviseOnRule(verdict, *pod,
                                                     {snapshot, rules.options().now, &unspent},
-                                                    plan.rules, rules.groups().of(*pod).run_by));
+                                                    plan.rules, rules.workloads().of(*pod).run_by));
     }
   }
 }
@@ -169,7 +169,7 @@ void nameSubjects(std::span<planner::NodePlan> plans) {
 }  // namespace
 
 Holds findHolds(const Snapshot& snapshot, const planner::PlanOptions& options) {
-  const planner::PodRules rules{snapshot, options, planner::Pace::ForGood};
+  const planner::PodRules rules{snapshot, options, planner::DrainStyle::Shrink};
   planner::Judge judge{rules, {}};
   std::vector<const NodeInfo*> nodes = snapshot.nodes();
   std::ranges::stable_sort(nodes, {}, [](const NodeInfo* info) {

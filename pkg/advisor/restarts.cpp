@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "pkg/planner/groups.h"
 #include "pkg/scheduler/scheduler.h"
+#include "pkg/workloads/workloads.h"
 
 namespace ebbway::advisor {
 namespace {
@@ -13,15 +13,16 @@ constexpr size_t kMostRestarts = 500;
 
 // Deleting a Job's pod loses its work, a gang's restarts the rest, and an operator's is the
 // operator's business.
-bool comesBackElsewhere(const Pod& pod, const Snapshot& snapshot, const planner::Groups& groups) {
+bool comesBackElsewhere(const Pod& pod, const Snapshot& snapshot, const Workloads& workloads) {
   const Controller* controller = snapshot.controllerOf(pod);
-  const planner::Membership membership = groups.of(pod);
+  const Membership membership = workloads.of(pod);
   return controller != nullptr && controller->replicas && controller->template_node_name.empty() &&
          membership.gang == nullptr && membership.run_by == nullptr;
 }
 
 std::vector<Unpinning> restartableNodes(const Snapshot& snapshot, const Scheduler& scheduler) {
-  const planner::Groups groups{snapshot, scheduler.config().drain};
+  const DrainOptions& tables = scheduler.config().drain;
+  const Workloads workloads{snapshot, tables.operators, tables.gangs};
   std::vector<const NodeInfo*> nodes = snapshot.nodes();
   // The last are the first to be kept pinned, and of equals those should have room for more.
   std::ranges::stable_sort(nodes, {}, [](const NodeInfo* info) {
@@ -35,7 +36,7 @@ std::vector<Unpinning> restartableNodes(const Snapshot& snapshot, const Schedule
                     removalBlocks(info->node(), scheduler.pinRules().setOf(info->node())).empty();
     for (const PodPtr& pod : info->pods()) {
       if (possible && info->wouldBePinnedBy(*pod)) {
-        possible = comesBackElsewhere(*pod, snapshot, groups);
+        possible = comesBackElsewhere(*pod, snapshot, workloads);
         unpinning.pods.push_back(pod->key);
       }
     }
@@ -134,7 +135,7 @@ class Playthrough {
     if (nodes.empty()) {
       return false;
     }
-    const bool overlaps = old.ready && !old.ownedBy(Kind::StatefulSet);
+    const bool overlaps = old.ready && overlapsReplacement(old);
     const std::vector<Rank> ranks =
         scheduler_.rank({snapshot_,
                          replacement,

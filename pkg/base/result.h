@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <chrono>
 #include <expected>
 #include <stdexcept>
 #include <string>
@@ -27,9 +28,11 @@ struct Error {
   // Worded for the person who will read it.
   std::string message;
   ErrorKind kind = ErrorKind::Invalid;
+  // How long the server asked us to stay away.
+  std::chrono::milliseconds retry_after{0};
 
   Error within(std::string_view subject) const {
-    return {fmt::format("{}: {}", subject, message), kind};
+    return {fmt::format("{}: {}", subject, message), kind, retry_after};
   }
 };
 
@@ -53,12 +56,14 @@ bool failedAs(ErrorKind kind, const Result<T>& result) {
 
 // Thrown inside decoders, where any field can be wrong, and turned into a Result at their edge.
 struct InputError : std::runtime_error {
-  explicit InputError(const Error& error) : std::runtime_error(error.message), kind(error.kind) {}
+  explicit InputError(const Error& error)
+      : std::runtime_error(error.message), kind(error.kind), retry_after(error.retry_after) {}
   template <typename... Args>
   explicit InputError(fmt::format_string<Args...> format, Args&&... args)
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 
   ErrorKind kind = ErrorKind::Invalid;
+  std::chrono::milliseconds retry_after{0};
 };
 
 template <typename Decode>
@@ -71,7 +76,7 @@ auto catchInputError(const Decode& decode) -> Result<std::invoke_result_t<const 
       return decode();
     }
   } catch (const InputError& error) {
-    return std::unexpected(Error{error.what(), error.kind});
+    return std::unexpected(Error{error.what(), error.kind, error.retry_after});
   }
 }
 

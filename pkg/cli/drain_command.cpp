@@ -3,41 +3,29 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <iostream>
 
-#include "pkg/api/well_known.h"
+#include "pkg/actuator/eviction.h"
+#include "pkg/actuator/kube_actuator.h"
+#include "pkg/actuator/mark_json.h"
+#include "pkg/actuator/rights.h"
 #include "pkg/base/text.h"
 #include "pkg/cli/drain_flags.h"
 #include "pkg/cli/drain_log.h"
-#include "pkg/executor/cluster_calls.h"
-#include "pkg/executor/drain_plan.h"
-#include "pkg/executor/driver.h"
-#include "pkg/executor/mark_json.h"
-#include "pkg/executor/rights.h"
+#include "pkg/cli/stop_signals.h"
+#include "pkg/controllers/live_view.h"
+#include "pkg/controllers/run_lock.h"
+#include "pkg/controllers/runner.h"
+#include "pkg/executor/undo.h"
 #include "pkg/planner/planner.h"
 
 namespace ebbway::cli {
 namespace {
 
+using executor::EventKind;
 using executor::Marks;
-using executor::Phase;
 
-// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a signal handler sets it
-volatile std::sig_atomic_t stop_requested = 0;
-
-bool wasInterrupted() { return stop_requested != 0; }
-
-// A second signal ends the program at once.
-void catchStopSignals() {
-  struct sigaction action{};
-  action.sa_handler = [](int /*number*/) { stop_requested = 1; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    sigaction(number, &action, nullptr);
-  }
-  std::signal(SIGPIPE, SIG_IGN);
-}
+bool wasInterrupted() { return stopSignals() > 0; }
 
 bool userAgrees() {
   std::cerr << "Drain these nodes? [y/N] ";
@@ -47,19 +35,17 @@ bool userAgrees() {
   return answer == "y" || answer == "yes";
 }
 
-executor::Errand errandOf(const DrainFlags& flags) {
-  using enum executor::Errand;
+Errand errandOf(const DrainFlags& flags) {
+  using enum Errand;
   if (flags.abort || flags.dry_run) {
     return flags.abort ? Abort : DryRun;
   }
   return flags.rolling ? Upgrade : Drain;
 }
 
-// The nodes that a run starts with, as they were when its plan was shown.
-struct Start {
-  std::vector<NodePtr> nodes;
-  bool partial = false;
+struct Agreed {
   executor::DrainRequest request;
+  executor::Start start;
 };
 
 class DrainSession {
@@ -72,54 +58,75 @@ class DrainSession {
         log_(flags.output.isData()) {}
 
   Answer undo() {
-    const executor::RunLock lock{client_, flags_.lease};
+    const RunLock lock{client_, flags_.lease};
     if (!acquire(lock)) {
       return Answer::No;
     }
-    orThrow(executor::undoAll(client_, look(), tell_));
-    return end("Done", "nothing of any drain is left");
+    executor::Undo undo{look(), kUndoLimit, systemNow()};
+    return run(undo, lock, [](const executor::Step& /*step*/) {});
   }
 
   Answer drain() {
-    std::optional<Start> start = prepare(look());
-    if (!start || flags_.dry_run) {
-      return start && !start->partial ? end("Done", "the dry run changed nothing") : Answer::No;
+    std::optional<Agreed> agreed = prepare(look());
+    if (!agreed || flags_.dry_run) {
+      return agreed && !agreed->start.partial ? end(EventKind::Done, "the dry run changed nothing")
+                                              : Answer::No;
     }
     if (!flags_.yes && !userAgrees()) {
-      return end("Refused", "nothing was changed");
+      return end(EventKind::Refused, "nothing was changed");
     }
-    catchStopSignals();
-    const executor::RunLock lock{client_, flags_.lease};
+    countStopSignals();
+    const RunLock lock{client_, flags_.lease};
     if (!acquire(lock)) {
       return Answer::No;
     }
     const Snapshot snapshot = look();
-    const Marks marks = executor::marksIn(snapshot);
+    const Marks marks = marksIn(snapshot);
     if (!isFreeOfOtherRuns(marks)) {
       return Answer::No;
     }
-    std::vector<Symbol> added;
-    for (const NodePtr& node : start->nodes) {
-      if (const NodeInfo* now = snapshot.node(node->name()); now && now->node().uid == node->uid) {
-        added.push_back(node->name());
-      }
-    }
-    executor::Executor run{start->request, snapshot, marks, added, start->partial};
-    const auto stop = drive(run, client_, view_, lock, start->request, flags_.command,
-                            {wasInterrupted, tell_, std::bind_front(&DrainLog::showStatus, &log_)});
-    if (stop) {
-      log_.tell(*stop);
-      return Answer::No;
-    }
-    return run.isPartial()
-               ? end("Stopped", "the blocked nodes were skipped, and the others are done")
-               : end("Done", "the drain has finished");
+    executor::Executor executor{std::move(agreed->request), agreed->start, snapshot, marks,
+                                systemNow()};
+    return run(executor, lock,
+               [&](const executor::Step& step) { log_.showStatus(executor.progress(), step); });
   }
 
  private:
-  Answer end(std::string_view event, std::string message) {
-    log_.tell({event, {}, {}, std::move(message)});
-    return event == "Done" ? Answer::Yes : Answer::No;
+  static constexpr Duration kUndoLimit = std::chrono::minutes{1};
+
+  Answer end(EventKind kind, std::string message) {
+    log_.tell({kind, {}, {}, std::move(message)});
+    return kind == EventKind::Done ? Answer::Yes : Answer::No;
+  }
+
+  executor::Situation observe(const RunLock& lock) const {
+    executor::Situation situation{.stale = view_.whyStale(),
+                                  .muted = lock.isHeld() ? "" : "the Lease cannot be renewed",
+                                  .rival = lock.rival(),
+                                  .interrupts = stopSignals()};
+    situation.snapshot = view_.snapshot();
+    for (const Kind kind : kKindsForDrains) {
+      if (!situation.snapshot.knows(kind)) {
+        situation.stale = fmt::format("cannot follow the cluster: {} may no longer be listed",
+                                      infoOf(kind).plural);
+      }
+    }
+    return situation;
+  }
+
+  Answer run(executor::Reconciler& reconciler, const RunLock& lock,
+             const std::function<void(const executor::Step&)>& show) {
+    KubeActuator actuator{client_, flags_.command};
+    bool done = false;
+    runToEnd(reconciler, actuator,
+             {.observe = [&] { return observe(lock); },
+              .on_step =
+                  [&](const executor::Step& step) {
+                    std::ranges::for_each(step.events, tell_);
+                    show(step);
+                    done = step.last && step.events.back().kind == EventKind::Done;
+                  }});
+    return done ? Answer::Yes : Answer::No;
   }
 
   Snapshot look() const {
@@ -127,18 +134,18 @@ class DrainSession {
     Progress progress;
     for (const Time deadline = systemNow() + kSyncLimit;
          systemNow() < deadline && !wasInterrupted(); std::this_thread::sleep_for(Duration{20})) {
-      if (std::optional<Snapshot> snapshot = view_.current()) {
-        return *std::move(snapshot);
+      if (view_.whyStale().empty()) {
+        return view_.snapshot();
       }
       progress.update("Reading the cluster");
     }
     throw InputError("could not read the cluster; `ebbway snapshot` may say why");
   }
 
-  bool acquire(const executor::RunLock& lock) {
+  bool acquire(const RunLock& lock) {
     const Result<> acquired = lock.acquire(wasInterrupted, tell_);
     if (failedAs(ErrorKind::Conflict, acquired)) {
-      end("Refused", acquired.error().message);
+      end(EventKind::Refused, acquired.error().message);
       return false;
     }
     orThrow(acquired);
@@ -146,97 +153,72 @@ class DrainSession {
   }
 
   bool isFreeOfOtherRuns(const Marks& marks) {
-    const std::string name = flags_.runName();
-    const auto other = std::ranges::find_if(marks, [&](const auto& entry) {
-      return entry.second.isMember() && entry.second.run != name;
-    });
-    if (other != marks.end()) {
-      end("Refused",
+    const std::optional<std::string> other = executor::otherRunIn(marks, flags_.runName());
+    if (other) {
+      end(EventKind::Refused,
           fmt::format(
               "`ebbway {}` has not finished. Run it again, or undo it with `ebbway drain --abort`",
-              other->second.run));
+              *other));
     }
-    return other == marks.end();
+    return !other;
   }
 
   // Shows the plan. Empty if the drain is refused.
-  std::optional<Start> prepare(const Snapshot& snapshot) {
-    const Marks marks = executor::marksIn(snapshot);
+  std::optional<Agreed> prepare(const Snapshot& snapshot) {
+    const Marks marks = marksIn(snapshot);
     if (!isFreeOfOtherRuns(marks)) {
       return std::nullopt;
     }
-    size_t members = 0;
-    bool begun = false;
-    std::vector<Symbol> nodes;
-    for (const auto& [name, mark] : marks) {
-      members += mark.isMember() ? 1 : 0;
-      begun = begun || (mark.isMember() && mark.begun);
-      if (mark.phase == Phase::Waiting || mark.phase == Phase::Draining) {
-        nodes.push_back(name);
-      }
-    }
-    if (!begun) {
-      return prepareAfresh(snapshot, marks);
+    const std::optional<executor::Unfinished> unfinished = executor::unfinishedIn(marks);
+    if (!unfinished) {
+      return prepareAfresh(executor::withoutOurHolds(snapshot, marks), marks);
     }
     // The nodes were fixed at the start, and whatever blocks one now is waited for.
-    Start start{.request = flags_.request(members, config_)};
-    log_.tell({"Resumed",
-               {},
-               {},
-               fmt::format("{} of {} left to drain", nodes.size(), countOf(members, "node"))});
-    executor::DrainRequest rest = start.request;
-    rest.style = flags_.shrink ? executor::Style::Together : rest.style;
-    if (!nodes.empty()) {
-      log_.showPlan({snapshot, flags_.shrink ? PlanKind::Together : flags_.kind(),
-                     RuleSet::Eviction, planDrain(snapshot, nodes, rest, rest.plan)});
+    const std::vector<Symbol>& left = unfinished->left_to_drain;
+    Agreed agreed{flags_.request(unfinished->nodes, config_)};
+    log_.tell(
+        {EventKind::Resumed,
+         {},
+         {},
+         fmt::format("{} of {} left to drain", left.size(), countOf(unfinished->nodes, "node"))});
+    if (!left.empty()) {
+      const DrainStyle style = waveStyleOf(agreed.request);
+      log_.showPlan({snapshot, style, RuleSet::Eviction,
+                     planDrain(style, snapshot, marks, left, agreed.request, agreed.request.plan)});
     }
-    return start;
+    return agreed;
   }
 
-  std::optional<Start> prepareAfresh(Snapshot snapshot, const Marks& marks) {
-    // A run that was cut off early may have told autoscalers to keep nodes, which a shrink would
-    // heed.
-    for (const auto& [name, mark] : marks) {
-      if (mark.holds) {
-        auto node = std::make_shared<Node>(snapshot.node(name)->node());
-        node->annotations =
-            node->annotations.with(keys::kScaleDownDisabled, "").with(keys::kDoNotDisrupt, "");
-        snapshot.put(std::move(node));
-      }
-    }
+  std::optional<Agreed> prepareAfresh(const Snapshot& snapshot, const Marks& marks) {
     const std::vector<Symbol> nodes = chooseNodes(flags_, snapshot);
-    Start start{.request = flags_.request(nodes.size(), config_)};
-    PlanReport report{snapshot, flags_.kind(), RuleSet::Eviction,
-                      planDrain(snapshot, nodes, start.request, start.request.plan)};
-    std::vector<Symbol> going;
-    for (const planner::NodePlan& node : report.plan.nodes) {
-      if (node.drainable()) {
-        going.push_back(node.name);
-        start.nodes.push_back(snapshot.node(node.name)->nodePtr());
-      }
-    }
-    if (flags_.deleted && !going.empty()) {
-      planner::PlanOptions once_gone = start.request.plan;
+    executor::DrainRequest request = flags_.request(nodes.size(), config_);
+    PlanReport report{snapshot, request.style, RuleSet::Eviction,
+                      planDrain(request.style, snapshot, marks, nodes, request, request.plan)};
+    executor::Start start = executor::Start::of(report.plan, snapshot, request);
+    if (flags_.deleted && !start.nodes.empty()) {
+      const std::vector<Symbol> going{std::from_range,
+                                      start.nodes | std::views::transform(&Node::name)};
+      planner::PlanOptions once_gone = request.plan;
       once_gone.deleted = true;
       report.once_deleted = planner::planTogether(snapshot, going, once_gone);
     }
     log_.showPlan(report);
-    start.partial = !flags_.shrink && !report.plan.allDrainable();
-    const bool refused_by_api = flags_.dry_run && !apiGrantsAll(report, start.request);
-    if (going.empty() || (start.partial && !flags_.skip_blocked) ||
+    const bool refused_by_api = flags_.dry_run && !apiGrantsAll(report, request);
+    if (start.nodes.empty() || (start.partial && !flags_.skip_blocked) ||
         (report.once_deleted && !report.once_deleted->allDrainable())) {
-      end("Refused",
-          fmt::format(
-              "the plan is blocked, so nothing was changed{}",
-              going.empty() || !start.partial ? "" : "; --skip-blocked drains the other nodes"));
+      end(EventKind::Refused, fmt::format("the plan is blocked, so nothing was changed{}",
+                                          start.nodes.empty() || !start.partial
+                                              ? ""
+                                              : "; --skip-blocked drains the other nodes"));
       return std::nullopt;
     }
-    return refused_by_api ? std::nullopt : std::optional{std::move(start)};
+    return refused_by_api ? std::nullopt
+                          : std::optional{Agreed{std::move(request), std::move(start)}};
   }
 
   // An operator's refusal is part of the plan, and so is one that a replacement will lift.
   bool apiGrantsAll(const PlanReport& report, const executor::DrainRequest& request) {
-    const planner::PodRules rules{report.snapshot, request.plan, planner::Pace::Alone};
+    const planner::PodRules rules{report.snapshot, request.plan, DrainStyle::EachNode};
     bool all = true;
     for (const planner::NodePlan& node : report.plan.nodes) {
       for (const PodPtr& pod : node.drainable() || !flags_.shrink
@@ -245,11 +227,12 @@ class DrainSession {
         if (fateUnderKubectl(*pod, report.snapshot) == Fate::Stays) {
           continue;
         }
-        const EvictionReply reply = askToEvict(client_, *pod, true);
-        if (reply.kind != EvictionReply::Kind::Granted) {
+        const executor::Evict::Answer reply = askToEvict(client_, {pod}, true, {});
+        if (reply.verdict != executor::Evict::Answer::Verdict::Granted) {
           const planner::Exit& exit = rules.exitOf(*pod);
           const bool expected = exit.cleared_by_operator || exit.starts_first || Release::of(*pod);
-          log_.tell({expected ? "Warning" : "Refused", node.name, pod->key, reply.message});
+          log_.tell({expected ? EventKind::Warning : EventKind::Refused, node.name, pod->key,
+                     reply.message});
           all = all && expected;
         }
       }
@@ -260,15 +243,19 @@ class DrainSession {
   const DrainFlags& flags_;
   kube::Client& client_;
   const Config& config_;
-  const executor::LiveView view_;
+  const LiveView view_;
   DrainLog log_;
-  const std::function<void(const executor::News&)> tell_ = std::bind_front(&DrainLog::tell, &log_);
+  const std::function<void(const executor::DrainEvent&)> tell_ =
+      std::bind_front(&DrainLog::tell, &log_);
 };
 
 Answer runDrain(const DrainFlags& flags) {
   flags.check();
   if (!flags.yes && !flags.dry_run && !flags.abort && isatty(STDIN_FILENO) != 1) {
     throw InputError("there is no terminal to ask at, so pass --yes");
+  }
+  if (!flags.command.empty() && !flags.dry_run && !flags.abort) {
+    orThrow(checkShell());
   }
   // The mirror logs for a server. Here the drain says what it waits for.
   spdlog::set_level(spdlog::level::off);

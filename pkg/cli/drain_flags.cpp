@@ -64,7 +64,7 @@ void DrainFlags::check() const {
   if (abort) {
     return;
   }
-  checkFlags(*this, kind());
+  checkFlags(*this, style());
   for (const auto& [wrong, message] : std::initializer_list<std::pair<bool, std::string_view>>{
            {rolling && command.empty() && !dry_run,
             "--rolling needs --run COMMAND, which upgrades each emptied node"},
@@ -97,10 +97,8 @@ std::string DrainFlags::runName() const {
 }
 
 executor::DrainRequest DrainFlags::request(size_t chosen, Config config) const {
-  using executor::Style;
-  const Style plain = shrink ? Style::Shrink : Style::Together;
   executor::DrainRequest request{.run = runName(),
-                                 .style = rolling ? Style::Rolling : plain,
+                                 .style = style(),
                                  .plan = planOptions(chosen, std::move(config), systemNow()),
                                  .selector = orThrow(LabelSelector::parse(selector)),
                                  .strict = strict,

@@ -3,7 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <cstdio>
+#include <algorithm>
 
 #include "pkg/base/text.h"
 
@@ -29,14 +29,15 @@ std::string describe(const Symbol& node, const ObjectKey& pod, std::string_view 
   return fmt::format("{}{}{}", subject, subject.empty() ? "" : ": ", message);
 }
 
-Tone toneOf(std::string_view event) {
-  if (event == "Stopped" || event == "Refused") {
+Tone toneOf(executor::EventKind kind) {
+  using enum executor::EventKind;
+  if (kind == Stopped || kind == Refused) {
     return Tone::Bad;
   }
-  if (event == "Warning" || event == "GivenBack") {
+  if (kind == Warning || kind == GivenBack || kind == CordonedAgain || kind == LeftCordoned) {
     return Tone::Doubtful;
   }
-  return event == "Done" ? Tone::Good : Tone::Plain;
+  return kind == Done ? Tone::Good : Tone::Plain;
 }
 
 }  // namespace
@@ -48,37 +49,36 @@ void DrainLog::showPlan(const PlanReport& report) const {
     printPlanAsText(report, true);  // Nobody should agree to a list that is cut short.
     printLine();
   }
-  std::fflush(stdout);
+  flushOutput();
 }
 
-void DrainLog::tell(const executor::News& news) {
+void DrainLog::tell(const executor::DrainEvent& event) {
   status_.clear();
-  evicted_ += news.event == "Evicted" ? 1 : 0;
-  if (news.event == "Wave") {
-    wave_ = fmt::format("Wave {}, ", news.message.substr(0, news.message.find(':')));
-  }
   if (json_) {
-    printJsonLine(news.event, [&](json::Writer& out) {
-      out.field("node", news.node).field("pod", news.pod.str()).field("message", news.message);
+    printJsonLine(nameOf(event.kind), [&](json::Writer& out) {
+      out.field("node", event.node).field("pod", event.pod.str()).field("message", event.message);
     });
   } else {
-    printLine(fmt::format("{} {:<14} {}", timeOfEvent(), news.event,
-                          describe(news.node, news.pod, news.message)),
-              toneOf(news.event));
+    printLine(fmt::format("{} {:<14} {}", timeOfEvent(), nameOf(event.kind),
+                          describe(event.node, event.pod, event.message)),
+              toneOf(event.kind));
   }
-  std::fflush(stdout);
+  flushOutput();
 }
 
-void DrainLog::showStatus(const executor::Executor& executor, const executor::Step& step) {
+void DrainLog::showStatus(const executor::Executor::Progress& progress,
+                          const executor::Step& step) {
   winsize window{};
   if (json_ || step.last || ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0) {
     return;
   }
-  const auto [done, all] = executor.progress();
-  std::string line = fmt::format("{}{} of {} done, {} evicted", wave_, done, countOf(all, "node"),
-                                 countOf(evicted_, "pod"));
+  std::string line = fmt::format("{}{} of {} done, {} evicted",
+                                 progress.wave > 0 ? fmt::format("Wave {}, ", progress.wave) : "",
+                                 progress.nodes_done, countOf(progress.nodes, "node"),
+                                 countOf(progress.evicted, "pod"));
   if (!step.waits.empty()) {
-    const executor::Wait& wait = step.waits.front();
+    const executor::Wait& wait = *std::ranges::min_element(
+        step.waits, {}, [](const executor::Wait& each) { return infoOf(each.reason).quiet; });
     line += fmt::format(". Waiting for {}", describe(wait.pod.name.empty() ? wait.node : Symbol{},
                                                      wait.pod, wait.message));
   }

@@ -12,14 +12,12 @@ class DrainLog {
   explicit DrainLog(bool json) : json_(json) {}
 
   void showPlan(const PlanReport& report) const;
-  void tell(const executor::News& news);
-  void showStatus(const executor::Executor& executor, const executor::Step& step);
+  void tell(const executor::DrainEvent& event);
+  void showStatus(const executor::Executor::Progress& progress, const executor::Step& step);
 
  private:
   bool json_;
   Progress status_;
-  std::string wave_;
-  size_t evicted_ = 0;
 };
 
 }  // namespace ebbway::cli

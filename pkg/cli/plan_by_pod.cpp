@@ -11,10 +11,10 @@ namespace {
 using planner::NodePlan;
 using planner::Plan;
 
-void printFindings(const NodePlan& node, PlanKind kind) {
+void printFindings(const NodePlan& node, DrainStyle style) {
   if (node.warnings.empty() &&
       std::ranges::all_of(node.blockers, [&](const planner::Blocker& blocker) {
-        return isMerelyNeeded(blocker, kind);
+        return isMerelyNeeded(blocker, style);
       })) {
     return;
   }
@@ -30,7 +30,7 @@ void printFindings(const NodePlan& node, PlanKind kind) {
   }
 }
 
-void printMoves(const Plan& plan, PlanKind kind) {
+void printMoves(const Plan& plan, DrainStyle style) {
   std::map<Symbol, const NodePlan*> by_name;
   for (const NodePlan& node : plan.nodes) {
     by_name[node.name] = &node;
@@ -45,7 +45,7 @@ void printMoves(const Plan& plan, PlanKind kind) {
         ++moves;
       }
     }
-    if (kind == PlanKind::Rolling) {
+    if (style == DrainStyle::Rolling) {
       printHeading(fmt::format("Wave {}: {}", ++number, fmt::join(wave, " ")));
     } else {
       printHeading(moves > 0 ? "Moves" : "No pod needs another node");
@@ -74,8 +74,8 @@ void printPinningWorkloads(const Plan& plan) {
 
 }  // namespace
 
-bool isMerelyNeeded(const planner::Blocker& blocker, PlanKind kind) {
-  return kind == PlanKind::Shrink && blocker.reason == planner::kNoPlace &&
+bool isMerelyNeeded(const planner::Blocker& blocker, DrainStyle style) {
+  return style == DrainStyle::Shrink && blocker.reason == planner::kNoPlace &&
          blocker.pod.name.empty();
 }
 
@@ -89,9 +89,9 @@ void printBlocker(const planner::Blocker& blocker, const std::string& subject) {
 }
 
 void printEveryRow(const PlanReport& report) {
-  printMoves(report.plan, report.kind);
+  printMoves(report.plan, report.style);
   for (const NodePlan& node : report.plan.nodes) {
-    printFindings(node, report.kind);
+    printFindings(node, report.style);
   }
   if (report.plan.nodes.size() > 1) {
     printPinningWorkloads(report.plan);

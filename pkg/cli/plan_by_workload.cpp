@@ -35,7 +35,7 @@ std::string_view reasonOf(const planner::Warning& warning) { return nameOf(warni
 
 std::string workloadNamed(const ObjectKey& key, const Snapshot& snapshot) {
   const Pod* pod = snapshot.find<Pod>(key);
-  return pod ? planner::workloadOf(*pod, snapshot) : key.str();
+  return pod ? workloadOf(*pod, snapshot) : key.str();
 }
 
 // The gravest first, and then those on most nodes.
@@ -74,7 +74,7 @@ void printHowManyMore(size_t all) {
 void printBlockers(const PlanReport& report) {
   auto digests = digestsOf(report, &planner::NodePlan::blockers);
   std::erase_if(digests, [&](const auto& digest) {
-    return isMerelyNeeded(*digest.findings.front(), report.kind);
+    return isMerelyNeeded(*digest.findings.front(), report.style);
   });
   if (!digests.empty()) {
     printLine();
@@ -139,7 +139,7 @@ void printMovesOnce(const PlanReport& report) {
 
 void printByWorkload(const PlanReport& report) {
   const std::vector<std::vector<Symbol>>& waves = report.plan.waves;
-  if (!waves.empty() && report.kind == PlanKind::Rolling) {
+  if (!waves.empty() && report.style == DrainStyle::Rolling) {
     printLine();
     for (size_t i = 0; i < waves.size(); ++i) {
       printLine(fmt::format("Wave {}: {}", i + 1, fmt::join(waves[i], " ")));

@@ -15,13 +15,11 @@ constexpr const char* kStrictHelp =
     "Also answer no to a tight plan, an outage, a failed Job, a restarted gang, or a pod that asks "
     "not to move";
 
-PlanReport makeReport(const Snapshot& snapshot, std::vector<Symbol> nodes, PlanKind kind,
+PlanReport makeReport(const Snapshot& snapshot, std::vector<Symbol> nodes, DrainStyle style,
                       planner::PlanOptions options, bool also_deleted) {
-  constexpr std::array kPlanners{planner::planEach, planner::planTogether, planner::planRolling,
-                                 planner::planShrink};
-  PlanReport report{snapshot, kind, options.rules.value_or(RuleSet::Autoscaler),
-                    kPlanners[static_cast<size_t>(kind)](snapshot, nodes, options)};
-  if (kind == PlanKind::Shrink) {
+  PlanReport report{snapshot, style, options.rules.value_or(RuleSet::Autoscaler),
+                    planAs(style, snapshot, nodes, options)};
+  if (style == DrainStyle::Shrink) {
     nodes.clear();
     for (const planner::NodePlan& node : report.plan.nodes) {
       if (node.drainable()) {
@@ -31,7 +29,7 @@ PlanReport makeReport(const Snapshot& snapshot, std::vector<Symbol> nodes, PlanK
   }
   if (also_deleted && !nodes.empty()) {
     options.deleted = true;
-    const auto plan = kind == PlanKind::EachNode ? planner::planEach : planner::planTogether;
+    const auto plan = style == DrainStyle::EachNode ? planner::planEach : planner::planTogether;
     report.once_deleted = plan(snapshot, nodes, options);
   }
   return report;
@@ -61,9 +59,9 @@ void printPlanAs(const OutputFormat& format, const PlanReport& report) {
   }
 }
 
-Answer answerDrainQuestion(const PlanFlags& flags, PlanKind kind) {
+Answer answerDrainQuestion(const PlanFlags& flags, DrainStyle style) {
   preferHugePages();
-  checkFlags(flags, kind);
+  checkFlags(flags, style);
 
   // Freeing a large cluster would take a tenth of the time, so it is left to the exit.
   static const absl::NoDestructor<Cluster> loaded{
@@ -76,11 +74,11 @@ Answer answerDrainQuestion(const PlanFlags& flags, PlanKind kind) {
   options.on_progress = [&] { progress.stillAt("Planning"); };
 
   const PlanReport report =
-      makeReport(cluster.snapshot, std::move(nodes), kind, std::move(options), flags.deleted);
+      makeReport(cluster.snapshot, std::move(nodes), style, std::move(options), flags.deleted);
   progress.clear();
   printPlanAs(flags.output, report);
   const bool yes =
-      kind == PlanKind::Shrink ? report.plan.drainableCount() > 0 : report.plan.allDrainable();
+      style == DrainStyle::Shrink ? report.plan.drainableCount() > 0 : report.plan.allDrainable();
   if (!yes && blockedOnlyByUnreadKinds(report.plan)) {
     throw InputError("cannot tell without the objects that could not be read");
   }
@@ -105,7 +103,7 @@ Command nodesCommand() {
               "  ebbway nodes --rules eviction -l pool=batch\n"
               "  ebbway nodes -f cluster.json -o json",
           .options = std::move(options),
-          .run = [flags] { return answerDrainQuestion(*flags, PlanKind::EachNode); }};
+          .run = [flags] { return answerDrainQuestion(*flags, DrainStyle::EachNode); }};
 }
 
 Command planCommand() {
@@ -124,7 +122,7 @@ Command planCommand() {
               "  ebbway plan -l pool=web --rolling --max-unavailable 3 --surge 1\n"
               "  ebbway plan --shrink --safe --rules auto",
           .options = std::move(options),
-          .run = [flags] { return answerDrainQuestion(*flags, flags->kind()); }};
+          .run = [flags] { return answerDrainQuestion(*flags, flags->style()); }};
 }
 
 }  // namespace ebbway::cli

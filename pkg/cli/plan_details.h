@@ -9,7 +9,7 @@ void printEveryRow(const PlanReport& report);
 void printByWorkload(const PlanReport& report);
 
 // That a node is needed for the others' pods is no finding.
-bool isMerelyNeeded(const planner::Blocker& blocker, PlanKind kind);
+bool isMerelyNeeded(const planner::Blocker& blocker, DrainStyle style);
 // Two lines: what is wrong with `subject`, which may be empty, and what to do.
 void printBlocker(const planner::Blocker& blocker, const std::string& subject);
 

@@ -58,11 +58,11 @@ std::vector<Option> PlanFlags::questionOptions() {
   return options;
 }
 
-PlanKind PlanFlags::kind() const {
+DrainStyle PlanFlags::style() const {
   if (rolling) {
-    return PlanKind::Rolling;
+    return DrainStyle::Rolling;
   }
-  return shrink ? PlanKind::Shrink : PlanKind::Together;
+  return shrink ? DrainStyle::Shrink : DrainStyle::Together;
 }
 
 planner::PlanOptions PlanFlags::planOptions(size_t chosen, Config config, Time now) const {
@@ -80,11 +80,11 @@ planner::PlanOptions PlanFlags::planOptions(size_t chosen, Config config, Time n
           .now = now};
 }
 
-void checkFlags(const PlanFlags& flags, PlanKind kind) {
+void checkFlags(const PlanFlags& flags, DrainStyle style) {
   const bool chosen = !flags.nodes.empty() || !flags.selector.empty();
   for (const auto& [wrong, message] : std::initializer_list<std::pair<bool, std::string_view>>{
            {!flags.nodes.empty() && !flags.selector.empty(), "give node names or -l, not both"},
-           {kind == PlanKind::Together && !chosen,
+           {style == DrainStyle::Together && !chosen,
             "name the nodes to drain, or pass -l, --rolling or --shrink"},
            {!flags.ignore_daemonsets, "--ignore-daemonsets cannot be turned off"},
            {flags.rolling && flags.shrink, "give --rolling or --shrink, not both"},

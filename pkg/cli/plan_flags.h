@@ -34,7 +34,7 @@ struct PlanFlags {
   std::vector<Option> questionOptions();
 
   // For `plan` and `drain`.
-  PlanKind kind() const;
+  DrainStyle style() const;
   // `chosen` counts the nodes.
   planner::PlanOptions planOptions(size_t chosen, Config config, Time now) const;
 };
@@ -43,7 +43,7 @@ struct PlanFlags {
 std::string_view withoutNodeKind(std::string_view name);
 
 // These throw an InputError.
-void checkFlags(const PlanFlags& flags, PlanKind kind);
+void checkFlags(const PlanFlags& flags, DrainStyle style);
 std::vector<Symbol> chooseNodes(const PlanFlags& flags, const Snapshot& snapshot);
 
 }  // namespace ebbway::cli

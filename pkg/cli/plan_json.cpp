@@ -52,14 +52,14 @@ void writeSpares(json::Writer& out, std::span<const planner::Spare> spares) {
 void writePlanFields(json::Writer& out, const PlanReport& report) {
   const planner::Plan& plan = report.plan;
   out.field("tight", plan.tight);
-  if (report.kind == PlanKind::Rolling) {
+  if (report.style == DrainStyle::Rolling) {
     out.key("waves").array([&] {
       for (const std::vector<Symbol>& wave : plan.waves) {
         out.values(wave);
       }
     });
   }
-  if (report.kind == PlanKind::Shrink) {
+  if (report.style == DrainStyle::Shrink) {
     const Resources freed = report.freed();
     out.key("freed").object([&] {
       out.key("nodes").values(plan.waves | std::views::join);
@@ -84,7 +84,7 @@ void writePlan(json::Writer& out, const PlanReport& report) {
   out.object([&] {
     out.field("rules", nameOf(report.rules));
     writeNodes(out.key("nodes"), report);
-    if (report.kind != PlanKind::EachNode) {
+    if (report.style != DrainStyle::EachNode) {
       writePlanFields(out, report);
     }
     out.key("pinningWorkloads").objects(rankPinningWorkloads(report.plan), [&](const auto& each) {

@@ -17,7 +17,7 @@ Resources PlanReport::freed() const {
 
 std::vector<Symbol> PlanReport::drainableInOrder() const {
   std::vector<Symbol> names;
-  if (kind != PlanKind::EachNode) {
+  if (style != DrainStyle::EachNode) {
     std::ranges::for_each(plan.waves, [&](const auto& wave) { names.append_range(wave); });
     return names;
   }

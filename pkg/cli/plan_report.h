@@ -8,12 +8,12 @@
 
 namespace ebbway::cli {
 
-enum class PlanKind : uint8_t { EachNode, Together, Rolling, Shrink };
+using planner::DrainStyle;
 
 // A plan with what it takes to show it.
 struct PlanReport {
   const Snapshot& snapshot;
-  PlanKind kind;
+  DrainStyle style;
   // Those that a flag names, or else the command's usual name for them.
   RuleSet rules;
   planner::Plan plan;

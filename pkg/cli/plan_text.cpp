@@ -15,8 +15,8 @@ namespace {
 using planner::NodePlan;
 using planner::Plan;
 
-Cell verdictCell(const NodePlan& node, PlanKind kind) {
-  if (kind == PlanKind::Shrink) {
+Cell verdictCell(const NodePlan& node, DrainStyle style) {
+  if (style == DrainStyle::Shrink) {
     return node.drainable() ? Cell{"can go", Tone::Good} : Cell{"stays"};
   }
   if (node.drainable()) {
@@ -55,13 +55,13 @@ void printAnswer(const PlanReport& report) {
   const Plan& plan = report.plan;
   const std::string share =
       fmt::format("{} of {}", plan.drainableCount(), countOf(plan.nodes.size(), "node"));
-  if (report.kind == PlanKind::Shrink) {
+  if (report.style == DrainStyle::Shrink) {
     const Resources freed = report.freed();
     printLine(fmt::format("{} can go, which frees {} CPU and {} of memory.", share,
                           formatCpu(freed.cpu), formatBytes(freed.memory)));
   } else {
-    std::string how = report.kind == PlanKind::EachNode ? ", each on its own" : "";
-    if (report.kind == PlanKind::Rolling) {
+    std::string how = report.style == DrainStyle::EachNode ? ", each on its own" : "";
+    if (report.style == DrainStyle::Rolling) {
       how = " in " + countOf(plan.waves.size(), "wave");
     }
     printLine(fmt::format("{} can be drained{}.", share, how),
@@ -104,7 +104,7 @@ Table verdictTable(const PlanReport& report) {
                {std::to_string(use.pods)},
                {statusOf(info.node())},
                {std::string{nameOf(node.rules)}},
-               verdictCell(node, report.kind),
+               verdictCell(node, report.style),
                {reasonsOf(node)}});
   }
   return table;
@@ -139,8 +139,9 @@ void printPlanAsText(const PlanReport& report, bool wide) {
   }
   if (report.once_deleted) {
     printHeading("Once deleted, and no longer a topology domain:");
-    const PlanKind kind = report.kind == PlanKind::Shrink ? PlanKind::Together : report.kind;
-    printPlanAsText({report.snapshot, kind, report.rules, *report.once_deleted}, wide);
+    const DrainStyle style =
+        report.style == DrainStyle::Shrink ? DrainStyle::Together : report.style;
+    printPlanAsText({report.snapshot, style, report.rules, *report.once_deleted}, wide);
   }
 }
 

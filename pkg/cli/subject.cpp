@@ -126,7 +126,7 @@ class SubjectFinder {
       if (pod.key.ns == workload.key.ns && pod.controller && (!best || rank(pod) < rank(*best)) &&
           ((pod.controller->kind_name == workload.kind &&
             pod.controller->name == workload.key.name) ||
-           planner::workloadOf(pod, snapshot) == workload.name())) {
+           workloadOf(pod, snapshot) == workload.name())) {
         best = &pod;
       }
     });

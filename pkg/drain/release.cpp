@@ -7,36 +7,15 @@
 #include <map>
 
 #include "pkg/api/well_known.h"
+#include "pkg/workloads/serving.h"
 
 namespace ebbway {
-namespace {
-
-struct DeploymentSize {
-  int64_t wanted = 0;
-  int64_t placed = 0;
-  int64_t ready = 0;
-};
-
-DeploymentSize sizeAround(const Controller& replica_set, const Snapshot& snapshot) {
-  DeploymentSize size;
-  for (const Controller* revision : snapshot.revisionsBeside(replica_set)) {
-    size.wanted += revision->replicas.value_or(0);
-    if (const Tally* pods = snapshot.replicasOf(*revision)) {
-      size.placed += pods->total.live;
-      size.ready += pods->healthy;
-    }
-  }
-  return size;
-}
-
-}  // namespace
-
 Release Release::planFor(const Pod& pod, const Snapshot& snapshot, Time until, bool by_webhook) {
   const Controller& set = *snapshot.controllerOf(pod);
   return {set.key.name,
           set.uid,
           pod.labels.get(keys::kTemplateHash),
-          std::max<int64_t>(1, sizeAround(set, snapshot).ready),
+          std::max<int64_t>(1, replicasUnder(replicaKeyOf(set), snapshot).serving),
           std::chrono::ceil<std::chrono::seconds>(until),
           by_webhook};
 }
@@ -72,12 +51,12 @@ MoveState stateOfMove(const Pod& pod, const Release& release, const Snapshot& sn
     return {snapshot.knows(Kind::ReplicaSet) ? Undo : Wait};
   }
   // With no pods wanted a budget may refuse the eviction, but the ReplicaSet needs no leave.
-  const DeploymentSize size = sizeAround(*set, snapshot);
-  if (pod.controller || size.wanted == 0) {
+  const Replicas replicas = replicasUnder(replicaKeyOf(*set), snapshot);
+  if (pod.controller || replicas.wanted() == 0) {
     return {Undo, set};
   }
-  return {size.ready >= std::min(release.ready, size.wanted) ? Evict : Wait, set,
-          size.placed >= size.wanted};
+  return {replicas.serving >= std::min(release.ready, replicas.wanted()) ? Evict : Wait, set,
+          std::ssize(replicas.pods) >= replicas.wanted()};
 }
 
 bool hasReleasedPod(const Controller& replica_set, const Snapshot& snapshot, Time since) {

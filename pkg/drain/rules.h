@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "pkg/drain/budgets.h"
-#include "pkg/drain/gangs.h"
-#include "pkg/drain/operators.h"
+#include "pkg/workloads/gangs.h"
+#include "pkg/workloads/operators.h"
 
 namespace ebbway {
 

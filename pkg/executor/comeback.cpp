@@ -7,25 +7,43 @@
 namespace ebbway::executor {
 namespace {
 
-const NodeInfo* sameNode(const Node& node, const Snapshot& snapshot) {
-  const NodeInfo* now = snapshot.node(node.name());
-  return now && now->node().uid == node.uid ? now : nullptr;
+// What a pod that stays on its node is known by, on that node and on one that replaces it. Empty
+// for any other pod.
+Symbol ownerOnNode(const Pod& pod) {
+  return pod.ownedBy(Kind::DaemonSet) ? ObjectKey{pod.key.ns, pod.controller->name}.str() : "";
 }
+
+bool isUp(const Pod& pod) { return pod.ready && !pod.terminating(); }
 
 }  // namespace
 
-void Comebacks::noteOldNodes(const Snapshot& snapshot, Time except_from) {
+std::vector<Symbol> readyOwnersOn(const NodeInfo& node) {
+  std::vector<Symbol> owners;
+  for (const PodPtr& pod : node.pods()) {
+    if (Symbol owner = ownerOnNode(*pod); !owner.empty() && isUp(*pod)) {
+      owners.push_back(std::move(owner));
+    }
+  }
+  std::ranges::sort(owners);
+  return owners;
+}
+
+Time Comebacks::noteOldNodes(const Snapshot& snapshot, Time except_after) {
+  Time newest;
   snapshot.forEachNode([&](const NodeInfo& info) {
     const Node& node = info.node();
-    if (node.created_at < except_from || node.annotations.has(keys::kDrainMark)) {
+    newest = std::max(newest, node.created_at.value_or(newest));
+    if (node.created_at <= except_after || node.annotations.has(keys::kDrainMark)) {
       old_nodes_.insert(node.uid);
     }
   });
+  return newest;
 }
 
 const NodeInfo* Comebacks::replacementOf(const Node& old, const Snapshot& snapshot) {
   NodePtr& chosen = replacements_[old.uid];
-  if (const NodeInfo* known = chosen ? sameNode(*chosen, snapshot) : nullptr) {
+  if (const NodeInfo* known = chosen ? snapshot.node(chosen->name()) : nullptr;
+      known && known->node().uid == chosen->uid) {
     return known;
   }
   const std::optional<Label> pool = poolOf(old.labels);
@@ -41,38 +59,64 @@ const NodeInfo* Comebacks::replacementOf(const Node& old, const Snapshot& snapsh
   return nullptr;
 }
 
-std::optional<std::string> Comebacks::untilSettled(const NodeInfo& node, Time now) {
-  const auto pods = node.pods();
-  const auto unready = std::ranges::find_if(pods, [](const PodPtr& pod) {
-    return pod->ownedBy(Kind::DaemonSet) && (!pod->ready || pod->terminating());
-  });
-  if (!node.node().ready || unready != pods.end()) {
-    healthy_since_.erase(node.node().uid);
-    return node.node().ready ? fmt::format("DaemonSet pod {} is not Ready", (*unready)->key)
-                             : fmt::format("{} is not Ready", node.name());
+// Comparing with what it last wrote, and not with the time, needs no two clocks to agree.
+std::optional<Wait> Comebacks::untilAlive(const Node& node, Mark& mark, const NodeHeartbeat* read) {
+  if (read && mark.heartbeat.beat.empty()) {
+    mark.heartbeat.beat = read->beat;
   }
-  const Time since = healthy_since_.try_emplace(node.node().uid, now).first->second;
-  if (now - since < request_.settle) {
-    return fmt::format("{} must stay Ready for {}", node.name(), formatDuration(request_.settle));
+  const Wait silent{
+      WaitReason::Heartbeat, node.name(), {}, "it has sent no heartbeat since the command ended"};
+  if (!read || read->beat == mark.heartbeat.beat) {
+    return silent;
   }
-  return std::nullopt;
+  if (!request_.reboots || read->boot_id != mark.heartbeat.boot_id) {
+    return std::nullopt;
+  }
+  if (!mark.rebooted) {
+    return Wait{WaitReason::Reboot, node.name(), {}, "it has not rebooted: its bootID is the same"};
+  }
+  // The repeated command may have found nothing to do, or a second reboot may be about to start.
+  const bool beats_on = first_beats_.try_emplace(node.uid, read->beat).first->second != read->beat;
+  return beats_on ? std::nullopt : std::optional{silent};
 }
 
-std::optional<std::string> Comebacks::awaited(const Node& old, const Mark& mark, const Pulse* pulse,
-                                              const Snapshot& snapshot, Time now) {
-  const NodeInfo* node = sameNode(old, snapshot);
-  if (request_.plan.replace || !node) {
-    node = replacementOf(old, snapshot);
-    return node ? untilSettled(*node, now) : "its pool has no new Ready node";
+std::optional<Wait> Comebacks::untilSettled(const NodeInfo& node, const Node& old, const Mark& mark,
+                                            Step& step) {
+  const auto pods = node.pods();
+  const auto missing = std::ranges::find_if(pods, [&](const PodPtr& pod) {
+    const Symbol owner = isUp(*pod) ? Symbol{} : ownerOnNode(*pod);
+    return !owner.empty() && (!mark.were_ready || std::ranges::contains(*mark.were_ready, owner));
+  });
+  if (!node.node().ready || missing != pods.end()) {
+    healthy_since_.erase(node.node().uid);
+    return node.node().ready ? Wait{WaitReason::PodNotBack,
+                                    old.name(),
+                                    {},
+                                    fmt::format("DaemonSet pod {} is not Ready", (*missing)->key),
+                                    {(*missing)->key}}
+                             : Wait{WaitReason::NodeNotReady,
+                                    old.name(),
+                                    {},
+                                    fmt::format("{} is not Ready", node.name())};
   }
-  // Comparing with what it last wrote, and not with the time, needs no two clocks to agree.
-  if (!pulse || pulse->heartbeat == mark.pulse.heartbeat) {
-    return "it has sent no heartbeat since the command ended";
+  const Time settled =
+      healthy_since_.try_emplace(node.node().uid, step.now).first->second + request_.settle;
+  if (step.reached(settled)) {
+    return std::nullopt;
   }
-  if (request_.reboots && pulse->boot_id == mark.pulse.boot_id) {
-    return "it has not rebooted: its bootID is the same";
-  }
-  return untilSettled(*node, now);
+  return Wait{
+      WaitReason::Settling,
+      old.name(),
+      {},
+      fmt::format("{} must stay Ready for {}", node.name(), formatDuration(request_.settle))}
+      .until(settled);
+}
+
+std::optional<Wait> Comebacks::untilReplaced(const Node& old, const Mark& mark,
+                                             const Snapshot& snapshot, Step& step) {
+  const NodeInfo* node = replacementOf(old, snapshot);
+  return node ? untilSettled(*node, old, mark, step)
+              : Wait{WaitReason::NewNode, old.name(), {}, "its pool has no new Ready node"};
 }
 
 }  // namespace ebbway::executor

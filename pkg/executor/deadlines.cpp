@@ -1,52 +1,131 @@
 #include "pkg/executor/deadlines.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace ebbway::executor {
 namespace {
 
 constexpr Duration kBriefWait = std::chrono::seconds{5};
 constexpr Duration kWorthMentioning = std::chrono::seconds{4};
+constexpr Duration kFlicker = std::chrono::seconds{1};
+// How long a run that goes on may take to meet its stored waits again.
+constexpr Duration kResumption = std::chrono::seconds{30};
+// A wait is stored once it has used one part in this many of the timeout.
+constexpr int kStoredShare = 10;
+
+WaitReason timerOf(WaitReason reason) {
+  return infoOf(reason).patience == Patience::Comeback ? WaitReason::Heartbeat : reason;
+}
+
+bool followsProgress(Patience patience) {
+  return patience == Patience::WhileOthersMove || patience == Patience::Behind;
+}
 
 }  // namespace
 
-Duration Deadlines::limitOf(Wait::Patience patience) const {
-  if (patience == Wait::Patience::Brief) {
-    return std::min(timeout_, kBriefWait);
+Deadlines::Deadlines(Duration timeout, Duration settle, const Marks& stored, Time now)
+    : timeout_(timeout), settle_(settle), started_at_(now), progress_at_(now) {
+  for (const auto& [node, mark] : stored) {
+    for (const WaitStart& wait : mark.waits) {
+      // The earlier run may have had another clock.
+      timers_[{node, wait.pod, wait.reason}] = {std::min(wait.since, now), now + kResumption,
+                                                now + limitOf(Patience::Brief)};
+    }
   }
-  return patience == Wait::Patience::TimeoutAndSettling ? timeout_ + settle_ : timeout_;
 }
 
-std::vector<Wait> Deadlines::overdue(Step& step, bool progress, Time now) {
-  Timers running;
+Duration Deadlines::limitOf(Patience patience) const {
+  switch (patience) {
+    case Patience::None:
+    case Patience::Own:
+      return Duration::zero();
+    case Patience::Brief:
+      return std::min(timeout_, kBriefWait);
+    case Patience::Behind:
+      return 2 * (timeout_ + settle_) + kBriefWait;
+    case Patience::Comeback:
+      return timeout_ + settle_;
+    case Patience::Timeout:
+    case Patience::WhileOthersMove:
+      break;
+  }
+  return timeout_;
+}
+
+void Deadlines::noteBlindness(Time now) {
+  progress_at_ = now;
+  for (auto& [key, timer] : timers_) {
+    const auto reason = std::get<WaitReason>(key);
+    if (!isAboutApiServer(reason) && reason != WaitReason::Command) {
+      timer.kept_until = timer.not_before = now + kResumption;
+    }
+  }
+}
+
+void Deadlines::tellIfLasting(const Wait& wait, Timer& timer, Step& step) const {
+  if (timer.words != wait.message) {
+    timer.words = wait.message;
+    timer.words_since = step.now;
+  }
+  const Duration limit = limitOf(infoOf(wait.reason).patience);
+  if (!infoOf(wait.reason).quiet && timer.told != timer.words && limit > Duration::zero() &&
+      step.reached(timer.words_since + std::min(kWorthMentioning, limit / 2))) {
+    timer.told = timer.words;
+    step.events.push_back({EventKind::Waiting, wait.node, wait.pod, wait.message});
+  }
+}
+
+std::vector<Wait> Deadlines::overdue(Step& step) {
   std::vector<Wait> late;
-  for (const Wait& wait : step.waits) {
-    const Timers::key_type key{wait.node, wait.pod, wait.patience, wait.flight.has_value()};
-    const auto [entry, is_new] =
-        running.try_emplace(key, timers_.try_emplace(key, Timer{now}).first->second);
-    Timer& timer = entry->second;
-    if (!is_new) {
+  for (Wait& wait : step.waits) {
+    const Patience patience = infoOf(wait.reason).patience;
+    if (patience == Patience::Own) {
+      step.reached(wait.deadline);
       continue;
     }
-    if (progress && wait.patience == Wait::Patience::WhileOthersMove) {
-      timer.since = now;
+    Timer& timer = timers_.try_emplace({wait.node, wait.pod, timerOf(wait.reason)}, Timer{step.now})
+                       .first->second;
+    // Of two waits on one timer, the first speaks.
+    if (std::exchange(timer.kept_until, step.now + kFlicker) != step.now + kFlicker) {
+      tellIfLasting(wait, timer, step);
     }
-    const Duration limit = limitOf(wait.patience);
-    if (timer.words != wait.message) {
-      timer.words = wait.message;
-      timer.words_since = now;
+    if (followsProgress(patience) && progress_at_ > started_at_) {
+      timer.since = std::max(timer.since, progress_at_);
     }
-    if (now - timer.words_since >= std::min(kWorthMentioning, limit / 2) &&
-        timer.told != timer.words) {
-      timer.told = timer.words;
-      step.news.push_back({"Waiting", wait.node, wait.pod, wait.message});
-    }
-    if (now - timer.since > limit) {
+    // One that comes with a deadline is sure to end then, and is given that long.
+    const Time limit = std::max(timer.since + limitOf(patience), timer.not_before);
+    wait.deadline = wait.deadline == Time::max() ? limit : std::max(limit, wait.deadline);
+    if (step.reached(wait.deadline)) {
       late.push_back(wait);
     }
   }
-  timers_ = std::move(running);
+  std::erase_if(timers_, [&](const auto& entry) { return entry.second.kept_until < step.now; });
+  std::ranges::stable_sort(late, {}, &Wait::deadline);
+
+  // Waits that take turns would each start afresh for ever.
+  const Duration stall = limitOf(Patience::Behind) + timeout_ + kLongestCall;
+  if (step.reached(progress_at_ + stall)) {
+    late.push_back({WaitReason::NoProgress,
+                    {},
+                    {},
+                    fmt::format("nothing has moved for {}", formatDuration(stall))});
+  }
   return late;
+}
+
+void Deadlines::store(Marks& marks, Time now) const {
+  for (Mark& mark : marks | std::views::values) {
+    mark.waits.clear();
+  }
+  for (const auto& [key, timer] : timers_) {
+    const auto& [node, pod, reason] = key;
+    const auto mark = marks.find(node);
+    if (mark != marks.end() && !infoOf(reason).quiet && !isAboutApiServer(reason) &&
+        now - timer.since >= timeout_ / kStoredShare) {
+      mark->second.waits.push_back({reason, pod, timer.since});
+    }
+  }
 }
 
 }  // namespace ebbway::executor

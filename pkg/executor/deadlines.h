@@ -1,36 +1,47 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include "pkg/executor/step.h"
 
 namespace ebbway::executor {
 
-// Times each wait from when it was first seen.
+// Times each wait from when it was first seen, by this run or by an earlier one.
 class Deadlines {
  public:
-  Deadlines(Duration timeout, Duration settle) : timeout_(timeout), settle_(settle) {}
+  Deadlines(Duration timeout, Duration settle, const Marks& stored, Time now);
 
-  // Returns the step's waits that have lasted too long, and adds news of those that have lasted.
-  // `progress` says that a pod has just moved.
-  std::vector<Wait> overdue(Step& step, bool progress, Time now);
+  // A pod or a node has got on.
+  void noteProgress(Time now) { progress_at_ = now; }
+  // The cluster cannot be seen, so nothing can be said of the waits that the step lacks.
+  void noteBlindness(Time now);
+
+  // Gives the step's waits their deadlines, and tells of those that have lasted. Returns those that
+  // have lasted too long, the earliest first.
+  std::vector<Wait> overdue(Step& step);
+  // Puts the waits that are worth a write in their nodes' marks.
+  void store(Marks& marks, Time now) const;
 
  private:
   struct Timer {
     Time since;
+    // It is kept until then, so that a wait which flickers is still one wait.
+    Time kept_until;
+    // It is not overdue before then, since nobody was looking.
+    Time not_before;
     // Its words when it was last told, and since when it has had its present ones.
     std::string told;
     std::string words;
     Time words_since;
   };
-  // A wait's words may change while it lasts.
-  using Timers = absl::flat_hash_map<std::tuple<Symbol, ObjectKey, Wait::Patience, bool>, Timer>;
+  using Key = std::tuple<Symbol, ObjectKey, WaitReason>;
 
-  Duration limitOf(Wait::Patience patience) const;
+  Duration limitOf(Patience patience) const;
+  void tellIfLasting(const Wait& wait, Timer& timer, Step& step) const;
 
   Duration timeout_;
   Duration settle_;
-  Timers timers_;
+  Time started_at_;
+  Time progress_at_;
+  std::map<Key, Timer> timers_;
 };
 
 }  // namespace ebbway::executor

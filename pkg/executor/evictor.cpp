@@ -3,276 +3,206 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
-#include "pkg/api/well_known.h"
 #include "pkg/executor/room.h"
 
 namespace ebbway::executor {
 namespace {
 
-constexpr Duration kAskAgainAfter = std::chrono::seconds{1};
-// The scheduler has a watch of its own, which may be behind ours.
-constexpr Duration kTaintLead{150};
-
 // So that the drain meets its timeout first, and can say why.
 constexpr Duration kServerHoldsOff = std::chrono::seconds{15};
 
-absl::flat_hash_set<Symbol> namespacesAtStake(const Snapshot& snapshot, const Marks& marks) {
-  absl::flat_hash_set<Symbol> namespaces;
-  for (const auto& [name, mark] : marks) {
-    for (const Flight& flight : mark.flights) {
-      namespaces.insert(flight.pod.ns);
-    }
-    if (const NodeInfo* node = mark.phase == Phase::Draining ? snapshot.node(name) : nullptr) {
-      for (const PodPtr& pod : node->pods()) {
-        namespaces.insert(pod->key.ns);
-      }
-    }
-  }
-  return namespaces;
-}
-
-bool isSteeredAround(const Node& node) {
-  return std::ranges::contains(node.taints, keys::kSteeringTaint, &Taint::key);
-}
-
-// Pods that left other nodes and have none yet, such as those whose own node is just back.
-bool othersNeedRoomFirst(std::span<const Symbol> nodes, const Marks& marks, const Census& census) {
-  return std::ranges::any_of(marks, [&](const auto& entry) {
-    const Mark& mark = entry.second;
-    return !std::ranges::contains(nodes, entry.first) &&
-           std::ranges::any_of(mark.flights, [&](const Flight& flight) {
-             return (!flight.waits_for_node || !mark.cordons) && census.unbound(flight) > 0;
-           });
-  });
-}
-
-Wait waitForReplacement(const Symbol& node, const Flight& flight, const Census& census) {
-  Wait wait{
-      node,
-      flight.pod,
-      census.unbound(flight) > 0 ? "its replacement has no node" : "its replacement is not Ready",
-      Wait::Patience::Timeout,
-      {},
-      flight};
-  std::ranges::transform(census.of(flight.group).unready, std::back_inserter(wait.witnesses),
-                         &Pod::key);
-  return wait;
+// Whether the cluster may look otherwise once the wait is over.
+bool mayFreeRoom(const Wait& wait) {
+  return !infoOf(wait.reason).quiet || wait.reason == WaitReason::PossibleReplacement;
 }
 
 }  // namespace
 
-Look::Look(const Snapshot& cluster, const Marks& marks, const DrainRequest& request, Time time)
-    : snapshot(cluster),
-      now(time),
-      options(request.planAt(time)),
-      rules(snapshot, options,
-            request.style == Style::Rolling ? planner::Pace::InWaves : planner::Pace::AtOnce),
-      census(snapshot, rules.groups(), namespacesAtStake(snapshot, marks)) {}
+void Evictor::onOutcome(const Action& action, const Outcome& outcome, Step& step) {
+  evictions_.onOutcome(action, outcome, step);
+  handovers_.onOutcome(action, outcome, step);
+  if (const auto* taint = std::get_if<SetSteeringTaint>(&action)) {
+    taints_.onOutcome(*taint, outcome, step.now);
+  }
+}
 
-Evictor::Evictor(const DrainRequest& request, const Snapshot& snapshot) : request_(request) {
-  for (const NodeInfo* node : snapshot.nodes()) {
-    if (isSteeredAround(node->node())) {
-      tainted_.push_back(node->name());
+bool Evictor::followReplacements(const Look& look) {
+  return replacements_.follow(marks_.wanted(), evictions_, look);
+}
+
+void Evictor::followHandovers(const Look& look) {
+  handing_over_ = handovers_.follow(marks_.wanted(), evictions_, look);
+}
+
+bool Evictor::anyUnplaced() const {
+  return handing_over_.unplaced ||
+         std::ranges::any_of(replacements_.underWay(), [](const Replacements::UnderWay& each) {
+           return each.with_operator || (!each.replacement.waits_for_node && each.unbound > 0);
+         });
+}
+
+// Pods that left other nodes and have none yet, such as those whose own node is just back.
+bool Evictor::othersNeedRoomFirst(std::span<const Symbol> nodes) const {
+  return std::ranges::any_of(replacements_.underWay(), [&](const Replacements::UnderWay& each) {
+    return each.unbound > 0 && !std::ranges::contains(nodes, each.node) &&
+           (!each.replacement.waits_for_node || !marks_.wanted().at(each.node).cordons);
+  });
+}
+
+void Evictor::stopSteering() {
+  if (!anyUnplaced()) {
+    taints_.lift();
+  }
+}
+
+bool Evictor::leaveOff(std::string_view why, Calls& calls, Step& step) {
+  taints_.lift();
+  return handovers_.undoAll(why, calls, step) && taints_.areGone();
+}
+
+void Evictor::awaitEvicted(std::span<const Leavers> nodes, std::span<const Candidate> candidates,
+                           Step& step) const {
+  for (const Leavers& each : nodes) {
+    for (const PodPtr& pod : each.pods) {
+      // One that a gate holds now is not waiting for the answer that it once got.
+      if (std::optional<Wait> refusal = evictions_.refusalOf(*pod);
+          refusal && (pod->terminating() || Release::of(*pod) ||
+                      std::ranges::contains(candidates, pod, &Candidate::pod))) {
+        step.waits.push_back(*std::move(refusal));
+      } else if (pod->terminating()) {
+        step.waits.push_back(
+            {WaitReason::Terminating, each.node, pod->key, "it has yet to finish terminating"});
+      }
     }
   }
 }
 
-void Evictor::onReply(const Pod& pod, EvictionReply reply, Time now) {
-  Asked& asked = asked_[pod.uid];
-  asked.reply = std::move(reply);
-  asked.at = now;
-}
-
-bool Evictor::follow(const Look& look, Marks& marks, Step& step) {
-  bool landed = false;
-  any_in_the_air_ = false;
-  for (auto& [name, mark] : marks) {
-    std::erase_if(mark.flights, [&](const Flight& flight) {
-      const auto asked = asked_.find(flight.uid);
-      if (look.census.stillThere(flight)) {
-        // An eviction whose answer was lost, or that an earlier run asked for, may yet show.
-        const bool under_way = asked != asked_.end() && asked->second.isUnderWay();
-        const bool granted = under_way && asked->second.reply.kind == EvictionReply::Kind::Granted;
-        const bool is_over = !granted && (!under_way || mark.phase != Phase::Draining);
-        any_in_the_air_ = any_in_the_air_ || !is_over;
-        return is_over;
-      }
-      if (look.census.hasLanded(flight)) {
-        step.news.push_back(
-            {"Replaced", name, flight.pod,
-             flight.ready > 0 ? "its replacement is Ready" : "its replacement has a node"});
-        landed = true;
-        return true;
-      }
-      if (!flight.waits_for_node || !mark.cordons) {
-        step.waits.push_back(waitForReplacement(name, flight, look.census));
-      }
-      any_in_the_air_ =
-          any_in_the_air_ || (!flight.waits_for_node && look.census.unbound(flight) > 0);
-      return false;
-    });
-  }
-  followHandovers(look, marks, step);
-  return landed;
-}
-
 std::pair<Snapshot, std::vector<ObjectKey>> Evictor::withStandIns(std::span<const Symbol> nodes,
-                                                                  const Look& look,
-                                                                  const Marks& marks) const {
-  Snapshot snapshot = look.snapshot;
+                                                                  const Look& look) const {
+  Snapshot snapshot = look.assumed();
   std::vector<ObjectKey> stand_ins;
-  absl::flat_hash_map<planner::GroupId, int64_t> counted;
-  for (const Symbol& name : nodes) {
-    for (const Flight& flight : marks.at(name).flights) {
-      const auto asked = asked_.find(flight.uid);
-      if (flight.waits_for_node) {
-        continue;
-      }
-      if (look.census.stillThere(flight)) {
-        if (asked != asked_.end() && asked->second.isUnderWay()) {
-          stand_ins.push_back(flight.pod);
-        }
-        continue;
-      }
-      const Pod* model =
-          asked != asked_.end() ? asked->second.pod.get() : look.snapshot.find<Pod>(flight.pod);
-      model = model ? model : look.census.of(flight.group).sample;
-      const Pod* namesake = look.snapshot.find<Pod>(flight.pod);
-      const bool is_placed =
-          namesake != nullptr && namesake->uid != flight.uid && !namesake->node_name.empty();
-      if (model && !is_placed && counted[flight.group]++ < look.census.unbound(flight)) {
-        Pod stand_in = replacementFor(*model);
-        stand_in.key = flight.pod;
-        stand_in.uid = flight.uid;
-        snapshot.put(boundTo(std::move(stand_in), name));
-        stand_ins.push_back(flight.pod);
-      }
+  absl::flat_hash_map<WorkloadKey, int64_t> counted;
+  for (const Replacements::UnderWay& each : replacements_.underWay()) {
+    const PendingReplacement& replacement = each.replacement;
+    if (replacement.waits_for_node || !std::ranges::contains(nodes, each.node)) {
+      continue;
+    }
+    if (each.with_operator) {
+      stand_ins.push_back(replacement.pod);
+      continue;
+    }
+    const Pod* model = replacements_.modelOf(replacement, look);
+    const Pod* namesake = look.seen.find<Pod>(replacement.pod);
+    const bool is_placed =
+        namesake != nullptr && namesake->uid != replacement.uid && !namesake->node_name.empty();
+    if (model && !is_placed && counted[replacement.workload]++ < each.unbound) {
+      Pod stand_in = replacementFor(*model);
+      stand_in.key = replacement.pod;
+      stand_in.uid = replacement.uid;
+      snapshot.put(boundTo(std::move(stand_in), each.node));
+      stand_ins.push_back(replacement.pod);
     }
   }
   return {std::move(snapshot), std::move(stand_ins)};
 }
 
-bool Evictor::isTooSoon(const Pod& pod, Time now, Step& step) const {
-  const auto asked = asked_.find(pod.uid);
-  if (asked == asked_.end()) {
-    return false;
-  }
-  const EvictionReply& reply = asked->second.reply;
-  if (reply.kind == EvictionReply::Kind::Granted) {
-    return true;
-  }
-  step.waits.push_back(
-      {pod.node_name, pod.key, reply.message,
-       asked->second.by_operator ? Wait::Patience::Timeout : Wait::Patience::WhileOthersMove});
-  return now - asked->second.at < kAskAgainAfter;
-}
-
-void Evictor::followHandovers(const Look& look, const Marks& marks, Step& step) {
-  handing_over_ = handovers_.follow(look.snapshot, look.census, marks, look.now, step);
-  any_in_the_air_ = any_in_the_air_ || handing_over_.in_the_air;
-  for (const PodPtr& pod : handing_over_.due) {
-    if (!isTooSoon(*pod, look.now, step)) {
-      asked_[pod->uid] = {.pod = pod, .at = look.now};
-      step.evictions.push_back(pod);
-    }
-  }
-}
-
-void Evictor::stopSteering(Step& step, bool regardless) {
-  if (regardless || !any_in_the_air_) {
-    step.untaint.append_range(std::exchange(tainted_, {}));
-  }
-}
-
-bool Evictor::steer(const std::vector<Symbol>& avoid, const Look& look, Step& step) {
-  if (avoid != tainted_) {
-    std::ranges::set_difference(tainted_, avoid, std::back_inserter(step.untaint));
-    std::ranges::set_difference(avoid, tainted_, std::back_inserter(step.taint));
-    tainted_ = avoid;
-    taints_seen_at_.reset();
-    return false;
-  }
-  bool in_place = true;
-  look.snapshot.forEachNode([&](const NodeInfo& node) {
-    in_place =
-        in_place && isSteeredAround(node.node()) == std::ranges::binary_search(avoid, node.name());
-  });
-  taints_seen_at_ = in_place ? taints_seen_at_.value_or(look.now) : std::optional<Time>{};
-  return avoid.empty() || (in_place && look.now - *taints_seen_at_ >= kTaintLead);
-}
-
-void Evictor::evict(const Candidate& candidate, const Look& look, Marks& marks, Step& step) {
+// The replacement is written down first, so that no crash can make the next run forget it.
+bool Evictor::prepare(const Candidate& candidate, const Look& look) {
   const Pod& pod = *candidate.pod;
   if (look.rules.exitOf(pod).starts_first) {
-    handovers_.start(candidate.pod, candidate.flight->group, look.snapshot,
-                     look.now + request_.timeout + kServerHoldsOff, step);
-    return;
+    return true;
   }
-  std::vector<Flight>& flights = marks.at(pod.node_name).flights;
-  if (candidate.flight && !std::ranges::contains(flights, pod.uid, &Flight::uid)) {
-    flights.push_back(*candidate.flight);
+  const auto names_it = [&](const Mark& mark) {
+    return !candidate.replacement ||
+           std::ranges::contains(mark.replacements, pod.uid, &PendingReplacement::uid);
+  };
+  if (Mark& mark = marks_.wanted().at(pod.node_name); !names_it(mark)) {
+    mark.replacements.push_back(*candidate.replacement);
   }
-  if (!candidate.caution.empty() && !asked_.contains(pod.uid)) {
-    step.news.push_back({"Warning", pod.node_name, pod.key, candidate.caution});
-  }
-  asked_[pod.uid] = {.pod = candidate.pod,
-                     .at = look.now,
-                     .by_operator = look.rules.exitOf(pod).cleared_by_operator};
-  step.evictions.push_back(candidate.pod);
+  return evictions_.prepare(candidate.pod, look.calls, look.step) &&
+         marks_.carries(pod.node_name, names_it);
 }
 
-std::optional<Symbol> Evictor::evictFrom(std::span<const Symbol> nodes, const Look& look,
-                                         Marks& marks, Step& step) {
-  Turns turns = whoseTurn(nodes, marks, look.rules, look.census, request_, handing_over_.busy);
-  const bool others_wait = !turns.waits.empty() || !step.waits.empty() || any_in_the_air_;
-  step.waits.append_range(turns.waits);
-  std::erase_if(turns.candidates,
-                [&](const Candidate& each) { return isTooSoon(*each.pod, look.now, step); });
+void Evictor::evict(std::span<const Candidate> candidates, std::span<const Symbol> avoid,
+                    const Look& look) {
+  // Pods of one workload that may go together, such as a gang, wait until all can.
+  absl::flat_hash_set<WorkloadKey> unprepared;
+  const auto workload_of = [](const Candidate& each) {
+    return each.replacement ? each.replacement->workload : controllerKeyOf(*each.pod);
+  };
+  for (const Candidate& candidate : candidates) {
+    if (!prepare(candidate, look)) {
+      unprepared.insert(workload_of(candidate));
+    }
+  }
+  for (const Candidate& candidate : candidates) {
+    const PodPtr& pod = candidate.pod;
+    const planner::Exit& exit = look.rules.exitOf(*pod);
+    const bool sent =
+        !unprepared.contains(workload_of(candidate)) &&
+        (exit.starts_first
+             ? handovers_.start(pod, look.step.now + request_.timeout + kServerHoldsOff, look)
+             : evictions_.send(pod, exit.cleared_by_operator, look.calls, look.step));
+    if (!sent || !announced_.insert(pod->uid).second) {
+      continue;
+    }
+    replacements_.noteEviction(pod);
+    if (!candidate.caution.empty()) {
+      look.step.events.push_back({EventKind::Warning, pod->node_name, pod->key, candidate.caution});
+    }
+    if (!avoid.empty() && candidate.needs_place) {
+      look.step.events.push_back(
+          {EventKind::Steering, {}, pod->key, fmt::format("away from {}", fmt::join(avoid, ", "))});
+    }
+  }
+}
+
+std::optional<Symbol> Evictor::evictFrom(std::span<const Leavers> nodes, const Look& look) {
+  Step& step = look.step;
+  std::vector<Candidate> candidates =
+      whoseTurn(nodes, replacements_.underWay(), handing_over_.busy, request_, look);
+  awaitEvicted(nodes, candidates, step);
+  const bool others_wait = anyUnplaced() || std::ranges::any_of(step.waits, mayFreeRoom);
+  std::erase_if(candidates,
+                [&](const Candidate& each) { return !evictions_.isDue(*each.pod, step); });
 
   // The taints are for one pod, and would mislead any other.
-  const bool taints_in_use = any_in_the_air_ && !tainted_.empty();
-  RoomQuestion question{nodes};
-  for (const Candidate& candidate : turns.candidates) {
-    const Pod& pod = *candidate.pod;
-    if (!candidate.needs_place ||
-        (taints_in_use &&
-         std::ranges::contains(marks.at(pod.node_name).flights, pod.uid, &Flight::uid))) {
-      evict(candidate, look, marks, step);
-    } else {
-      question.candidates.push_back(pod.key);
-    }
+  const bool taints_in_use = anyUnplaced() && taints_.inUse();
+  const auto may_go_anyway = [&](const Candidate& each) {
+    return !each.needs_place || (taints_in_use && evictions_.isWithOperator(each.pod->uid));
+  };
+  const std::vector<Symbol> names{std::from_range, nodes | std::views::transform(&Leavers::node)};
+  RoomQuestion question{names};
+  for (const Candidate& each : candidates | std::views::filter(std::not_fn(may_go_anyway))) {
+    question.candidates.push_back(each.pod->key);
   }
-  if (question.candidates.empty() || taints_in_use || handing_over_.in_the_air ||
-      othersNeedRoomFirst(nodes, marks, look.census)) {
-    stopSteering(step);
-    return std::nullopt;
-  }
-  const auto [snapshot, stand_ins] = withStandIns(nodes, look, marks);
-  question.in_the_air = stand_ins;
-  RoomAnswer answer = findRoom({snapshot, look.options, look.rules.pace()}, question, request_);
-  if (steer(answer.avoid, look, step)) {
-    for (const Candidate& candidate : turns.candidates) {
-      if (std::ranges::contains(answer.go, candidate.pod->key)) {
-        evict(candidate, look, marks, step);
-      }
-    }
-    if (!answer.avoid.empty()) {
-      step.news.push_back({"Steering",
-                           {},
-                           answer.go.front(),
-                           fmt::format("away from {}", fmt::join(answer.avoid, ", "))});
-    }
+  RoomAnswer answer;
+  if (question.candidates.empty() || taints_in_use || handing_over_.unplaced ||
+      othersNeedRoomFirst(names)) {
+    stopSteering();
   } else {
-    step.waits.push_back({{}, {}, "the steering taints do not stay on the nodes"});
+    const auto [snapshot, stand_ins] = withStandIns(names, look);
+    question.in_the_air = stand_ins;
+    answer = findRoom({look.rules, snapshot}, question, request_);
+    if (!taints_.keepOn(answer.avoid, look.seen, step)) {
+      step.waits.push_back(
+          {WaitReason::Steering, {}, {}, "the steering taints do not stay on the nodes"});
+      answer.go.clear();
+    }
   }
+  std::erase_if(candidates, [&](const Candidate& each) {
+    return !may_go_anyway(each) && !std::ranges::contains(answer.go, each.pod->key);
+  });
+  evict(candidates, answer.avoid, look);
   if (!answer.obstacle) {
     return std::nullopt;
   }
   // What the others wait for may be all that this one lacks.
-  const bool stuck = !others_wait && step.evictions.empty() && step.releases.empty() &&
-                     answer.obstacle->patience == Wait::Patience::Brief;
-  answer.obstacle->patience = stuck ? Wait::Patience::Brief : Wait::Patience::WhileOthersMove;
+  const bool stuck =
+      !others_wait && candidates.empty() && answer.obstacle->reason == WaitReason::NoRoom;
+  answer.obstacle->reason = stuck ? WaitReason::NoRoom : WaitReason::NoRoomYet;
   step.waits.push_back(*answer.obstacle);
   return stuck ? std::optional{answer.obstacle->node} : std::nullopt;
 }

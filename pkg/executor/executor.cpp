@@ -5,338 +5,385 @@
 #include <algorithm>
 #include <ranges>
 
+#include "pkg/api/well_known.h"
 #include "pkg/executor/waves.h"
 
 namespace ebbway::executor {
 namespace {
 
-using enum Phase;
+// Some rules change their mind with time alone.
+constexpr Duration kLongestSleep = std::chrono::seconds{2};
+constexpr Duration kPlanAgainAfter = std::chrono::seconds{1};
+// How long a run that is in a hurry to end keeps trying while no call succeeds.
+constexpr Duration kTidyingLimit = std::chrono::seconds{5};
 
-// The scheduler has a watch of its own, which may be behind ours.
-constexpr Duration kCordonLead{200};
-// A cordon that outlasts ours by this long is somebody else's.
-constexpr Duration kForeignCordon = std::chrono::seconds{3};
+NodeMarks marksAtStart(const DrainRequest& request, const Start& start, const Snapshot& snapshot,
+                       Marks found) {
+  // A finished drain's nodes are no business of this one, unless it drains them again.
+  std::erase_if(found, [&](const auto& entry) {
+    return entry.second.phase == Phase::LeftCordoned &&
+           !std::ranges::contains(start.nodes, entry.first, &Node::name);
+  });
+  NodeMarks marks{found, snapshot};
+  // They were chosen by a run that was cut off before it began.
+  std::erase_if(marks.wanted(), [&](const auto& entry) {
+    return !start.nodes.empty() && entry.second.isMember() && !entry.second.begun;
+  });
+  for (const NodePtr& node : start.nodes) {
+    const NodeInfo* now = snapshot.node(node->name());
+    const auto mark = found.find(node->name());
+    if (now && now->node().uid == node->uid &&
+        (mark == found.end() || !mark->second.begun || !mark->second.isMember())) {
+      marks.adopt(now->nodePtr(), {.run = request.run,
+                                   .cordons = mark != found.end() && mark->second.cordons &&
+                                              now->node().unschedulable,
+                                   .partial = start.partial});
+    }
+  }
+  const bool begun = unfinishedIn(marks.wanted()).has_value();
+  for (Mark& mark : marks.wanted() | std::views::values) {
+    mark.begun = begun;
+    mark.holds =
+        mark.holds || (request.style == planner::DrainStyle::Rolling && !request.plan.replace);
+  }
+  return marks;
+}
 
-bool awaitsMovedPod(const Mark& mark) {
-  return std::ranges::contains(mark.flights, false, &Flight::waits_for_node);
+Wait interruption() { return {WaitReason::Interrupted, {}, {}, "interrupted"}; }
+
+bool isWorthRecording(const DrainEvent& event) {
+  return !event.node.empty() && event.pod.name.empty() && event.kind != EventKind::Waiting;
 }
 
 }  // namespace
 
-Executor::Executor(const DrainRequest& request, const Snapshot& snapshot, Marks found,
-                   std::span<const Symbol> added, bool partial)
-    : request_(request),
-      marks_(found),
-      written_(std::move(found)),
-      partial_(partial),
-      evictor_(request, snapshot),
-      comebacks_(request),
-      deadlines_(request.timeout, request.settle) {
-  for (const Symbol& name : added) {
-    Mark& mark = marks_[name];
-    if (mark.run != request.run || !mark.isMember()) {
-      mark = {.run = request.run,
-              .cordons = mark.cordons && snapshot.node(name)->node().unschedulable,
-              .partial = partial};
-    }
+Executor::Executor(DrainRequest request, const Start& start, const Snapshot& snapshot,
+                   const Marks& found, Time now)
+    : request_(std::move(request)),
+      rules_(nothing_, request_.plan, waveStyleOf(request_)),
+      marks_(marksAtStart(request_, start, snapshot, found)),
+      phases_(request_, marks_, snapshot),
+      evictor_(request_, marks_, snapshot),
+      deadlines_(request_.timeout, request_.settle, marks_.wanted(), now),
+      partial_(start.partial ||
+               std::ranges::any_of(marks_.wanted() | std::views::values, &Mark::partial)) {
+  request_.plan.find_shortfall = false;
+}
+
+Executor::Progress Executor::progress() const {
+  const Phase goal = request_.style == planner::DrainStyle::Rolling ? Phase::Done : Phase::Emptied;
+  Progress progress = progress_;
+  for (const Mark& mark : marks_.wanted() | std::views::values) {
+    progress.nodes_done += mark.phase >= goal ? 1 : 0;
+    progress.nodes += mark.phase != Phase::Helping ? 1 : 0;
   }
-  const auto is_foreign = [](const auto& entry) { return entry.second.phase == LeftCordoned; };
-  std::erase_if(written_, [&](const auto& entry) { return is_foreign(*marks_.find(entry.first)); });
-  std::erase_if(marks_, is_foreign);
-
-  Time first_emptied = Time::max();
-  for (auto& [name, mark] : marks_) {
-    nodes_[name] = snapshot.node(name)->nodePtr();
-    partial_ = partial_ || mark.partial;
-    if (mark.phase == Emptied || mark.phase == Upgraded) {
-      first_emptied =
-          std::min<Time>(first_emptied, std::chrono::floor<std::chrono::seconds>(mark.emptied_at));
-    }
-    // Somebody may have uncordoned it meanwhile, so it is cordoned and looked at again.
-    if (mark.phase == Emptied || mark.phase == Draining) {
-      mark.phase = Draining;
-      written_.erase(name);
-    }
-    mark.holds = mark.holds || (request.style == Style::Rolling && !request.plan.replace);
-  }
-  // They were chosen by a run that was cut off before it began, and are not in today's plan.
-  std::erase_if(marks_, [&](const auto& entry) {
-    return !added.empty() && entry.second.isMember() && !entry.second.begun &&
-           !std::ranges::contains(added, entry.first);
-  });
-  comebacks_.noteOldNodes(snapshot, first_emptied);
+  return progress;
 }
 
-std::vector<Symbol> Executor::nodesIn(std::initializer_list<Phase> phases) const {
-  std::vector<Symbol> names;
-  for (const auto& [name, mark] : marks_) {
-    if (std::ranges::contains(phases, mark.phase) && !given_up_.contains(name)) {
-      names.push_back(name);
+void Executor::onOutcome(const Action& action, const Outcome& outcome, Step& step) {
+  if (const auto* write = std::get_if<WriteMark>(&action)) {
+    marks_.onOutcome(*write, outcome, step);
+  } else if (const auto* read = std::get_if<InspectNode>(&action)) {
+    phases_.onInspection(*read, outcome, step.now);
+  } else if (const auto* run = std::get_if<RunCommand>(&action)) {
+    deadlines_.noteProgress(step.now);
+    if (const std::optional<Wait> failure = phases_.onCommandEnd(run->node, outcome, step.now)) {
+      stopFor(*failure, Course::Stopping);
     }
-  }
-  return names;
-}
-
-std::vector<Symbol> Executor::nodesToWatch() const {
-  return request_.style == Style::Rolling ? nodesIn({Draining, Upgraded}) : std::vector<Symbol>{};
-}
-
-std::pair<size_t, size_t> Executor::progress() const {
-  const Phase goal = request_.style == Style::Rolling ? Done : Emptied;
-  const auto marks = marks_ | std::views::values;
-  return {std::ranges::count_if(marks, [&](const Mark& mark) { return mark.phase >= goal; }),
-          std::ranges::count_if(marks, [](const Mark& mark) { return mark.phase != Helping; })};
-}
-
-bool Executor::exists(const Symbol& name, const Snapshot& snapshot) const {
-  const NodeInfo* node = snapshot.node(name);
-  return node != nullptr && node->node().uid == nodes_.at(name)->uid;
-}
-
-void Executor::followNodes(const Snapshot& snapshot, Step& step) {
-  for (auto& [name, mark] : marks_) {
-    if (exists(name, snapshot)) {
-      nodes_[name] = snapshot.node(name)->nodePtr();
-    } else if (mark.phase == Waiting || mark.phase == Draining) {
-      step.news.push_back({"NodeGone", name, {}, "the node has been deleted"});
-      mark.phase = Done;
-    }
-    // No node will come back for them.
-    if (!exists(name, snapshot) && mark.phase >= Back) {
-      std::erase_if(mark.flights, std::mem_fn(&Flight::waits_for_node));
-    }
+  } else if (std::holds_alternative<AskWitnesses>(action)) {
+    testimony_ = outcome ? std::get<AskWitnesses::Answer>(*outcome).words : "";
+  } else {
+    evictor_.onOutcome(action, outcome, step);
   }
 }
 
-void Executor::startWave(const Look& look, Step& step) {
-  WaveChoice wave = chooseWave(nodesIn({Waiting}), look, request_);
-  if (wave.obstacle) {
-    step.waits.push_back(*std::move(wave.obstacle));
+void Executor::heedInterrupts(int interrupts, Step& step) {
+  const std::vector<Symbol> running =
+      interrupts > interrupts_ ? phases_.runningCommands() : std::vector<Symbol>{};
+  if (interrupts > 0 && interrupts_ == 0) {
+    stopFor(interruption(), Course::Pausing);
+  }
+  if (interrupts == 1 && !running.empty()) {
+    step.events.push_back(
+        {EventKind::Waiting, {}, {}, "for running commands to finish; a second signal ends them"});
+  }
+  for (const Symbol& node : interrupts > 1 ? running : std::vector<Symbol>{}) {
+    phases_.giveUp(node, "the command was interrupted", calls_, step);
+  }
+  interrupts_ = interrupts;
+}
+
+void Executor::startWave(const Look& look) {
+  const std::vector<Symbol> left{std::from_range,
+                                 marks_.wanted() | std::views::filter([](const auto& entry) {
+                                   return entry.second.phase == Phase::Waiting;
+                                 }) | std::views::keys};
+  if (left.empty()) {
+    all_done_ = true;
     return;
   }
-  comebacks_.noteOldNodes(look.snapshot);
-  if (request_.style == Style::Rolling) {
-    step.news.push_back(
-        {"Wave", {}, {}, fmt::format("{}: {}", ++waves_, fmt::join(wave.nodes, " "))});
+  // Every node is marked as a member before the first is touched, and the plan counts on the room
+  // of those that are back.
+  if (!marks_.allWritten() || !marks_.areShown(look.step)) {
+    return;
+  }
+  if (no_wave_ && !look.step.reached(plan_again_at_)) {
+    look.step.waits.push_back(*no_wave_);
+    return;
+  }
+  const WaveChoice wave = chooseWave(left, marks_.wanted(), look.rules, request_);
+  no_wave_ = wave.obstacle;
+  if (no_wave_) {
+    plan_again_at_ = look.step.now + kPlanAgainAfter;
+    look.step.reached(plan_again_at_);
+    look.step.waits.push_back(*no_wave_);
+    return;
+  }
+  if (request_.style == planner::DrainStyle::Rolling) {
+    look.step.events.push_back(
+        {EventKind::Wave,
+         {},
+         {},
+         fmt::format("{}: {}", ++progress_.wave, fmt::join(wave.nodes, " "))});
   }
   for (const Symbol& name : wave.destinations) {
-    if (!marks_.contains(name) || !exists(name, look.snapshot)) {
-      marks_[name] = {.run = request_.run, .phase = Helping};
-      written_.erase(name);
-      nodes_[name] = look.snapshot.node(name)->nodePtr();
+    const NodePtr& node = look.seen.node(name)->nodePtr();
+    if (marks_.wanted().contains(name) && marks_.exists(name)) {
+      marks_.wanted().at(name).holds = true;
+    } else if (!node->annotations.has(keys::kDrainMark)) {
+      marks_.adopt(node, {.run = request_.run, .phase = Phase::Helping, .holds = true});
     }
-    marks_[name].holds = true;
   }
-  for (Mark& mark : marks_ | std::views::values) {
+  for (Mark& mark : marks_.wanted() | std::views::values) {
     mark.begun = true;
   }
-  for (const Symbol& name : wave.nodes) {
-    Mark& mark = marks_.at(name);
-    mark.phase = Draining;
-    mark.cordons = true;
-    mark.holds = mark.holds && !request_.plan.replace;
-    mark.may_return.clear();
-    for (const PodPtr& pod : look.snapshot.node(name)->pods()) {
-      if (mayReturn(*pod, look.rules) && !pod->ownedBy(Kind::DaemonSet)) {
-        mark.may_return.push_back(pod->uid);
-      }
-    }
-    step.news.push_back({"Cordoned", name, {}, "ebbway is draining the node"});
-  }
+  phases_.startWave(wave.nodes, look.seen);
+  deadlines_.noteProgress(look.step.now);
 }
 
-void Executor::giveBack(const Symbol& name, std::string_view why, Step& step) {
-  Mark& mark = marks_.at(name);
-  mark.phase = Waiting;
-  mark.cordons = false;
-  cordon_seen_at_.erase(name);
-  step.news.push_back({"GivenBack", name, {}, std::string{why}});
-}
+void Executor::decide(const Snapshot& seen, Step& step) {
+  const bool running = course_ == Course::Running;
+  marks_.follow(seen);
+  Snapshot assumed = evictor_.assumeIn(seen, calls_, step);
+  phases_.assumeIn(assumed);
+  request_.plan.now = step.now;
+  const planner::PodRules rules{rules_, assumed};
+  const Look look{seen, rules, calls_, step};
 
-void Executor::drain(const Look& look, const Pulses& pulses, Step& step) {
-  const bool rolling = request_.style == Style::Rolling;
-  std::vector<Symbol> busy;
-  bool all_cordoned = true;
-  for (const Symbol& name : nodesIn({Draining})) {
-    const NodeInfo& node = *look.snapshot.node(name);
-    if (!node.node().unschedulable) {
-      step.waits.push_back({name, {}, "somebody has uncordoned the node", Wait::Patience::Brief});
-      all_cordoned = false;
-      continue;
-    }
-    Mark& mark = marks_.at(name);
-    const auto pulse = pulses.find(name);
-    if (look.now - cordon_seen_at_.try_emplace(name, look.now).first->second < kCordonLead) {
-      all_cordoned = false;
-    } else if (!podsToEvict(node, mark, look.rules).empty() || awaitsMovedPod(mark)) {
-      busy.push_back(name);
-    } else if (!rolling || pulse != pulses.end()) {
-      mark.phase = Emptied;
-      mark.emptied_at = look.now;
-      step.news.push_back({"Emptied", name, {}, "the node is empty"});
-      if (rolling) {
-        mark.pulse = pulse->second;
-        running_commands_.insert(name);
-        step.commands.push_back(name);
-      }
-    }
+  const bool moved = evictor_.followReplacements(look);
+  const NodePhases::Survey survey = phases_.advance(!running, look);
+  if (moved || survey.progress) {
+    deadlines_.noteProgress(step.now);
   }
-  if (!all_cordoned || busy.empty()) {
-    evictor_.stopSteering(step);
+  if (!running) {
     return;
   }
-  const std::optional<Symbol> stuck = evictor_.evictFrom(busy, look, marks_, step);
-  // With the wave's other nodes back, there may be room for it.
-  if (stuck && rolling && nodesIn({Draining, Emptied, Upgraded, Back}).size() > 1) {
-    giveBack(*stuck, "its pods lack room, so it goes in a later wave", step);
+  evictor_.followHandovers(look);
+  if (survey.cordons_lag || survey.to_empty.empty()) {
+    evictor_.stopSteering();
+  } else if (const std::optional<Symbol> stuck = evictor_.evictFrom(survey.to_empty, look);
+             stuck && request_.style == planner::DrainStyle::Rolling && survey.in_hand > 1) {
+    // With the wave's other nodes back, there may be room for it.
+    phases_.giveBack(*stuck, "its pods lack room, so it goes in a later wave");
+  }
+  if (survey.in_hand == 0 &&
+      std::ranges::all_of(marks_.wanted() | std::views::values,
+                          [](const Mark& mark) { return mark.replacements.empty(); })) {
+    startWave(look);
   }
 }
 
-void Executor::onCommandEnd(const Symbol& node, const std::optional<std::string>& failure,
-                            const Pulse& after) {
-  running_commands_.erase(node);
-  if (failure) {
-    given_up_.insert(node);
-    stop_ = stop_.value_or(Wait{node, {}, *failure + ", so the node stays cordoned"});
+void Executor::stopFor(const Wait& cause, Course course) {
+  const Course before = std::exchange(course_, std::max(course_, course));
+  if (before != Course::Running || closed_at_) {
     return;
   }
-  Mark& mark = marks_.at(node);
-  mark.phase = Upgraded;
-  mark.pulse.heartbeat = after.heartbeat;
-  unreported_.push_back({"CommandDone", node, {}, "the command has finished"});
+  stop_ = cause;
+  phases_.startNoCommands();
+  for (auto& [name, mark] : marks_.wanted()) {
+    if (course == Course::Stopping && mark.phase == Phase::Draining) {
+      phases_.giveBack(name, "the drain has stopped and gives the node back");
+    }
+    // Nothing says that its controller makes another, so the next run does not wait again.
+    std::erase_if(mark.replacements, [&](const PendingReplacement& each) {
+      return cause.reason == WaitReason::Replacement && each.pod == cause.pod &&
+             !each.controller_kind && cause.witnesses.empty();
+    });
+  }
 }
 
-void Executor::bringBack(const Look& look, const Pulses& pulses, Step& step) {
-  for (const Symbol& name : nodesIn({Upgraded})) {
-    Mark& mark = marks_.at(name);
-    const auto pulse = pulses.find(name);
-    if (auto awaited = comebacks_.awaited(*nodes_.at(name), mark,
-                                          pulse == pulses.end() ? nullptr : &pulse->second,
-                                          look.snapshot, look.now)) {
-      step.waits.push_back({name, {}, *std::move(awaited), Wait::Patience::TimeoutAndSettling});
-      continue;
-    }
-    const bool replaced = request_.plan.replace || !exists(name, look.snapshot);
-    mark.phase = Back;
-    mark.cordons = replaced;
-    step.news.push_back({replaced ? "NodeReplaced" : "Uncordoned",
-                         name,
-                         {},
-                         replaced ? "a new node has taken its place" : "the node is back"});
+void Executor::onOverdue(const Wait& late, Step& step) {
+  const Course before = course_;
+  const bool awaited = phases_.awaitsComebacks();
+  if (late.reason == WaitReason::Command) {
+    phases_.giveUp(
+        late.node,
+        fmt::format("the command did not end within {}", formatDuration(request_.timeout)), calls_,
+        step);
+    return;
   }
-  for (const Symbol& name : nodesIn({Back})) {
-    // The next wave's plan counts on its room, and so must see it uncordoned.
-    const bool open =
-        marks_.at(name).cordons || !exists(name, look.snapshot) ||
-        !nodes_.at(name)->unschedulable ||
-        look.now - back_at_.try_emplace(name, look.now).first->second > kForeignCordon;
-    if (marks_.at(name).flights.empty() && open) {
-      marks_.at(name).phase = Done;
-    }
+  if (const auto mark = marks_.wanted().find(late.node);
+      mark != marks_.wanted().end() && mark->second.phase == Phase::Upgraded) {
+    phases_.giveUp(late.node, {}, calls_, step);
+  }
+  stopFor(late, late.reason == WaitReason::ClusterUnseen ? Course::Pausing : Course::Stopping);
+  if (course_ != before || awaited != phases_.awaitsComebacks()) {
+    step.wake_at = step.now;
   }
 }
 
 // The marks stay if a later run needs them: to skip finished commands, or to await a replacement.
-void Executor::finish(Step& step) {
-  step.last = true;
-  evictor_.stopSteering(step, true);
-  evictor_.handovers().undoAll("the drain that released it is over", step);
+bool Executor::closeMarks() {
+  Marks& marks = marks_.wanted();
   const bool resumable =
-      stop_ && std::ranges::any_of(marks_ | std::views::values, [&](const Mark& mark) {
-        return !mark.flights.empty() || (request_.style == Style::Rolling && mark.phase >= Emptied);
+      stop_ && std::ranges::any_of(marks | std::views::values, [&](const Mark& mark) {
+        return course_ == Course::Pausing ? mark.begun
+                                          : !mark.replacements.empty() ||
+                                                (request_.style == planner::DrainStyle::Rolling &&
+                                                 mark.phase >= Phase::Emptied);
       });
-  for (Mark& mark : marks_ | std::views::values) {
+  // If only some marks of a stopped drain came off, the next run would finish the rest and call
+  // that done. So first all of them say that it has not begun.
+  bool unmarks_later = false;
+  for (Mark& mark : marks | std::views::values) {
     mark.holds = mark.holds && resumable && mark.cordons;
+    mark.waits.clear();
+    unmarks_later = (stop_ && !resumable && std::exchange(mark.begun, false)) || unmarks_later;
+  }
+  if (unmarks_later) {
+    return false;
+  }
+  for (Mark& mark : marks | std::views::values) {
     if (!resumable && mark.cordons) {
-      mark = {.run = mark.run, .phase = LeftCordoned, .cordons = true};
+      mark = {.run = mark.run, .phase = Phase::LeftCordoned, .cordons = true};
     }
   }
-  std::erase_if(marks_, [&](const auto& entry) {
-    return entry.second.phase == Helping || (!resumable && !entry.second.cordons);
+  std::erase_if(marks, [&](const auto& entry) {
+    return entry.second.phase == Phase::Helping || (!resumable && !entry.second.cordons);
   });
+  return true;
 }
 
-Step Executor::pause() {
-  Step step{.news = std::exchange(unreported_, {}), .last = true};
-  evictor_.stopSteering(step, true);
-  evictor_.handovers().undoAll("the drain was interrupted", step);
-  for (Mark& mark : marks_ | std::views::values) {
-    mark.holds = mark.holds && mark.cordons;
+DrainEvent Executor::verdict() const {
+  if (!stop_) {
+    return partial_ ? DrainEvent{EventKind::Stopped,
+                                 {},
+                                 {},
+                                 "the blocked nodes were skipped, and the others are done"}
+                    : DrainEvent{EventKind::Done, {}, {}, "the drain has finished"};
   }
-  std::erase_if(marks_, [](const auto& entry) { return entry.second.phase == Helping; });
-  addWrites(step);
-  return step;
-}
-
-// Every node is marked as a member before the first is touched.
-void Executor::addWrites(Step& step) {
-  for (const auto& [name, node] : nodes_) {
-    const auto mark = marks_.find(name);
-    const auto written = written_.find(name);
-    if (mark == marks_.end() ? written != written_.end()
-                             : written == written_.end() || written->second != mark->second) {
-      step.writes.push_back(
-          {node, mark == marks_.end() ? std::nullopt : std::optional{mark->second}});
-    }
+  std::string message = stop_->message;
+  if (testimony_ && !testimony_->empty()) {
+    message += ". " + *testimony_;
+  } else if (course_ == Course::Pausing || isAboutApiServer(stop_->reason)) {
+    message += ". The same command goes on, and --abort undoes the drain";
   }
-  std::ranges::stable_partition(
-      step.writes, [](const NodeWrite& write) { return !write.mark || !write.mark->cordons; });
-  written_ = marks_;
+  return {EventKind::Stopped, stop_->node, stop_->pod, std::move(message)};
 }
 
-void Executor::stopFor(const Wait& late) {
-  stop_ = stop_.value_or(late);
-  const auto mark = marks_.find(late.node);
-  if (mark == marks_.end()) {
+void Executor::windDown(Step& step) {
+  // Undoing a move deletes the replacement that could say why it does not start.
+  if (!testimony_ && stop_ && course_ == Course::Stopping &&
+      (stop_->controller || !stop_->witnesses.empty())) {
+    testimony_asked_ =
+        testimony_asked_ || calls_.ask(AskWitnesses{stop_->witnesses, stop_->controller}, step);
     return;
   }
-  if (mark->second.phase == Upgraded) {
-    given_up_.insert(late.node);
+  const char* why =
+      course_ == Course::Pausing ? "the drain was interrupted" : "the drain has stopped";
+  tidy_ = evictor_.leaveOff(stop_ ? why : "the drain that released it is over", calls_, step);
+  if (closed_at_ && !marks_are_final_ && marks_.allWritten()) {
+    marks_are_final_ = closeMarks();
   }
-  // Nothing says that its controller makes another, so the next run does not wait again.
-  if (late.flight && !late.flight->controller_kind && late.witnesses.empty()) {
-    std::erase(mark->second.flights, *late.flight);
+  if (closed_at_ || !phases_.runningCommands().empty() ||
+      (course_ == Course::Stopping && phases_.awaitsComebacks())) {
+    return;
+  }
+  closed_at_ = step.now;
+  if (stop_ && marks_.wanted().contains(stop_->node)) {
+    const std::string message = verdict().message;
+    calls_.post({marks_.node(stop_->node), true, "DrainStopped",
+                 stop_->pod.name.empty() ? message : fmt::format("{}: {}", stop_->pod, message)});
+  }
+  marks_are_final_ = closeMarks();
+}
+
+void Executor::record(Step& step) {
+  for (const DrainEvent& event : step.events) {
+    if (event.kind == EventKind::Evicted) {
+      ++progress_.evicted;
+      deadlines_.noteProgress(step.now);
+    }
+    if (isWorthRecording(event)) {
+      calls_.post({marks_.node(event.node), false, fmt::format("Drain{}", nameOf(event.kind)),
+                   event.message});
+    }
   }
 }
 
-Step Executor::next(const Snapshot& snapshot, const Pulses& pulses, Time now) {
-  Step step{.news = std::exchange(unreported_, {})};
-  followNodes(snapshot, step);
-  const Look look{snapshot, marks_, request_, now};
-  const bool progress = evictor_.follow(look, marks_, step);
-  bringBack(look, pulses, step);
-  if (!stop_) {
-    drain(look, pulses, step);
+void Executor::endIfTidy(Step& step) {
+  const bool in_a_hurry = course_ == Course::Pausing ||
+                          (stop_ ? isAboutApiServer(stop_->reason) : course_ != Course::Running);
+  const bool clean = tidy_ && marks_are_final_ && marks_.allWritten();
+  const Time limit = std::max(*closed_at_, calls_.lastSuccess()) +
+                     (in_a_hurry || clean ? kTidyingLimit : request_.timeout);
+  if (!(clean && calls_.isIdle()) && !step.reached(limit)) {
+    return;
   }
+  if (!clean) {
+    const auto failing = std::ranges::find_if(
+        step.waits, [](const Wait& wait) { return !infoOf(wait.reason).quiet; });
+    const Wait cause = failing != step.waits.end()
+                           ? *failing
+                           : Wait{WaitReason::CallFails, {}, {}, "the API server does not answer"};
+    step.events.push_back(
+        {EventKind::Warning, {}, {}, "taints or annotations may be left: " + cause.message});
+    stop_ = stop_.value_or(interrupts_ > 0 ? interruption() : cause);
+  }
+  step.events.push_back(verdict());
+  step.last = true;
+}
 
-  const bool rolling = request_.style == Style::Rolling;
-  const bool at_rest =
-      (rolling ? nodesIn({Draining, Emptied, Upgraded, Back}) : nodesIn({Draining})).empty() &&
-      std::ranges::all_of(marks_ | std::views::values,
-                          [](const Mark& mark) { return mark.flights.empty(); });
-  const bool all_marked = std::ranges::all_of(
-      marks_ | std::views::keys, [&](const Symbol& name) { return written_.contains(name); });
-  if (!stop_ && at_rest && all_marked && step.news.empty() && !nodesIn({Waiting}).empty()) {
-    startWave(look, step);
+Step Executor::next(const Situation& situation, std::span<const Completion> completions, Time now) {
+  Step step{.now = now, .wake_at = now + kLongestSleep};
+  for (const auto& [action, outcome] : calls_.begin(situation, completions, now)) {
+    onOutcome(action, outcome, step);
   }
-  for (const Wait& late : deadlines_.overdue(step, progress, now)) {
-    stopFor(late);
+  if (!situation.rival.empty()) {
+    course_ = Course::Pausing;
+    stop_ = {WaitReason::CallRefused, {}, {}, situation.rival + " has taken the Lease"};
+    step.events.push_back(verdict());
+    step.last = true;
+    return step;
   }
-  if (stop_) {
-    for (const Symbol& name : nodesIn({Draining})) {
-      giveBack(name, "the drain has stopped, so the node is uncordoned", step);
+  heedInterrupts(situation.interrupts, step);
+  if (const std::string& why = situation.muted.empty() ? situation.stale : situation.muted;
+      !why.empty()) {
+    deadlines_.noteBlindness(now);
+    // A command may be what has taken the API server away.
+    if (phases_.runningCommands().empty()) {
+      step.waits.push_back({WaitReason::ClusterUnseen, {}, {}, why});
     }
-    step.evictions.clear();
-    evictor_.handovers().undoAll("the drain has stopped", step);
-    step.untaint.append_range(std::exchange(step.taint, {}));
-    evictor_.stopSteering(step, true);
+  } else if (!closed_at_) {
+    decide(situation.snapshot, step);
   }
-  // A node whose command has started is still seen through.
-  if (stop_ ? running_commands_.empty() && nodesIn({Upgraded}).empty()
-            : at_rest && nodesIn({Waiting, Draining}).empty()) {
-    finish(step);
+  if (!closed_at_) {
+    deadlines_.store(marks_.wanted(), now);
   }
-  addWrites(step);
+  if (all_done_ || stop_) {
+    windDown(step);
+  }
+  evictor_.writeTaints(calls_, step);
+  marks_.write(calls_, step);
+  phases_.endStep(calls_, step);
+  record(step);
+  calls_.end(step);
+  for (const Wait& late : deadlines_.overdue(step)) {
+    onOverdue(late, step);
+  }
+  if (closed_at_) {
+    endIfTidy(step);
+  }
   return step;
 }
 

@@ -5,118 +5,119 @@
 namespace ebbway::executor {
 namespace {
 
-constexpr Duration kReleaseAgainAfter = std::chrono::seconds{1};
-
-planner::GroupId workloadAbove(const Controller& set) {
-  return {set.key.ns, set.owner_kind, set.owner_name};
+const Mark* markOf(const Pod& pod, const Marks& marks) {
+  const auto mark = marks.find(pod.node_name);
+  return mark != marks.end() && mark->second.isMember() ? &mark->second : nullptr;
 }
 
-Wait waitForSuccessor(const Pod& pod, const Controller& set, const Census& census) {
-  Wait wait{
-      pod.node_name,
-      pod.key,
-      "it serves on, for its replacement is not Ready",
-      Wait::Patience::Timeout,
-      {},
-      Flight{.pod = pod.key, .controller_kind = Kind::ReplicaSet, .controller = set.key.name}};
-  std::ranges::transform(census.of(workloadAbove(set)).unready, std::back_inserter(wait.witnesses),
-                         &Pod::key);
+bool holdsUpTheDrain(const Pod& pod, const Marks& marks) {
+  const Mark* mark = markOf(pod, marks);
+  return mark != nullptr && mark->phase == Phase::Draining;
+}
+
+Wait waitForSuccessor(const Pod& pod, const Controller& set, const Look& look) {
+  Wait wait{.reason = WaitReason::Replacement,
+            .node = pod.node_name,
+            .pod = pod.key,
+            .message = "it serves on, for its replacement is not Ready",
+            .controller = ControllerId{set.kind, set.key}};
+  std::ranges::transform(look.rules.workloads().find(replicaKeyOf(set)).notServing(look.assumed()),
+                         std::back_inserter(wait.witnesses), &Pod::key);
   return wait;
 }
 
 }  // namespace
 
-void Handovers::start(const PodPtr& pod, const planner::GroupId& group, const Snapshot& snapshot,
-                      Time until, Step& step) {
-  started_[pod->uid] = {pod, group};
-  step.releases.push_back({pod, Release::planFor(*pod, snapshot, until, false)});
+bool Handovers::start(const PodPtr& pod, Time until, const Look& look) {
+  const Controller& set = *look.assumed().controllerOf(*pod);
+  if (!look.calls.ask(ReleasePod{pod, Release::planFor(*pod, look.assumed(), until, false),
+                                 *look.assumed().find<Deployment>({set.key.ns, set.owner_name})},
+                      look.step)) {
+    return false;
+  }
+  handovers_[pod->uid] = {pod, replicaKeyOf(set)};
+  return true;
 }
 
-void Handovers::onFailure(const Pod& pod, std::string why, Time now) {
-  Started& started = started_.at(pod.uid);
-  started.failure = std::move(why);
-  started.failed_at = now;
-}
-
-void Handovers::followStarted(const Snapshot& snapshot, Time now, Survey& survey, Step& step) {
-  std::erase_if(started_, [&](auto& entry) {
-    Started& started = entry.second;
-    const Pod* pod = snapshot.find<Pod>(started.pod->key);
-    if (!pod || pod->uid != entry.first || pod->terminating()) {
-      return true;
+void Handovers::onOutcome(const Action& action, const Outcome& outcome, Step& step) {
+  if (const auto* release = std::get_if<ReleasePod>(&action)) {
+    if (const auto handover = handovers_.find(release->pod->uid); handover != handovers_.end()) {
+      handover->second.failed = !outcome;
     }
-    if (Release::of(*pod)) {
-      started.seen = true;
-      return false;
+    if (outcome) {
+      step.events.push_back({EventKind::Released, release->pod->node_name, release->pod->key,
+                             "its replacement starts first"});
+    }
+  } else if (const auto* restore = std::get_if<RestorePod>(&action)) {
+    MoveFinisher::onOutcome(*restore, outcome, step);
+    if (const auto handover = handovers_.find(restore->pod->uid);
+        outcome && handover != handovers_.end()) {
+      handover->second.restored = true;
+    }
+  }
+}
+
+void Handovers::followUnseen(const Marks& marks, const Look& look, Survey& survey) {
+  std::erase_if(handovers_, [&](auto& entry) {
+    const Handover& handover = entry.second;
+    const Pod* pod = stillThere(handover.pod->key, entry.first, look.seen);
+    if (!pod || Release::of(*pod) || (handover.failed && !handover.seen)) {
+      return !pod;
+    }
+    if (!holdsUpTheDrain(*pod, marks)) {
+      return handover.seen;
     }
     // A pod that somebody has given back is never evicted in its stead.
-    if (started.seen) {
-      step.waits.push_back(
-          {pod->node_name, pod->key, "its move has been undone", Wait::Patience::Brief});
-    } else {
-      step.waits.push_back(
-          {pod->node_name, pod->key, "it has yet to be released" + started.failure});
-      if (!started.failure.empty() && now - started.failed_at > kReleaseAgainAfter) {
-        return true;
-      }
-      survey.in_the_air = true;
-    }
-    survey.busy.insert(started.group);
+    look.step.waits.push_back(
+        handover.seen
+            ? Wait{WaitReason::MoveUndone, pod->node_name, pod->key, "its move has been undone"}
+            : Wait{WaitReason::Release, pod->node_name, pod->key, "it has yet to be released"});
+    survey.unplaced = survey.unplaced || !handover.seen;
+    survey.busy.insert(handover.workload);
     return false;
   });
 }
 
-Handovers::Survey Handovers::follow(const Snapshot& snapshot, const Census& census,
-                                    const Marks& marks, Time now, Step& step) {
-  using enum MoveState::Next;
+Handovers::Survey Handovers::follow(const Marks& marks, Evictions& evictions, const Look& look) {
   Survey survey;
-  followStarted(snapshot, now, survey, step);
-  ours_.clear();
-  snapshot.released().forEach([&](const ObjectKey& /*key*/, const PodPtr& pod) {
-    const std::optional<Release> release = Release::of(*pod);
-    if (!release || pod->terminating()) {
-      return;
+  followUnseen(marks, look, survey);
+  const auto is_ours = [&](const Pod& pod, const Release& release) {
+    const bool ours = markOf(pod, marks) != nullptr;
+    // Somebody else's move is not ours to end, but it has the workload's turn until it lapses.
+    if (const Controller* set = stateOfMove(pod, release, look.assumed()).replica_set;
+        set && (ours || !look.step.reached(release.until))) {
+      survey.busy.insert(replicaKeyOf(*set));
     }
-    if (!release->by_webhook) {
-      ours_[pod->uid] = pod;
+    return ours;
+  };
+  for (const auto& [pod, release, state] :
+       finisher_.follow(look.seen, look.assumed(), is_ours, evictions, look.calls, look.step)) {
+    Handover& handover = handovers_[pod->uid];
+    handover = {.pod = pod,
+                .workload = state.replica_set ? replicaKeyOf(*state.replica_set) : WorkloadKey{},
+                .seen = true,
+                .by_webhook = release.by_webhook};
+    if (!holdsUpTheDrain(*pod, marks)) {
+      continue;
     }
-    const MoveState state = stateOfMove(*pod, *release, snapshot);
-    const auto mark = marks.find(pod->node_name);
-    const bool holds_us_up = mark != marks.end() && mark->second.phase == Phase::Draining;
-    if (state.replica_set) {
-      survey.busy.insert(workloadAbove(*state.replica_set));
+    if (!state.replica_set || state.next != MoveState::Next::Wait) {
+      look.step.waits.push_back(
+          {WaitReason::Release, pod->node_name, pod->key, "its move has yet to end"});
+    } else {
+      look.step.waits.push_back(waitForSuccessor(*pod, *state.replica_set, look));
+      survey.unplaced = survey.unplaced || !state.placed;
     }
-    if (state.replica_set && holds_us_up) {
-      started_.try_emplace(pod->uid, Started{.pod = pod,
-                                             .group = workloadAbove(*state.replica_set),
-                                             .seen = true,
-                                             .by_webhook = release->by_webhook});
-    }
-    if (state.next == Evict) {
-      survey.due.push_back(pod);
-    } else if (state.next == Undo || now > release->until) {
-      step.restorations.push_back({pod,
-                                   state.next == Undo ? "its Deployment no longer needs the move"
-                                                      : "its replacement was not Ready in time",
-                                   release->by_webhook && state.next != Undo});
-    } else if (holds_us_up && state.replica_set) {
-      step.waits.push_back(waitForSuccessor(*pod, *state.replica_set, census));
-      survey.in_the_air = survey.in_the_air || !state.placed;
-    }
-  });
+  }
   return survey;
 }
 
-void Handovers::undoAll(std::string_view why, Step& step) {
-  step.releases.clear();
-  for (const auto& [uid, started] : std::exchange(started_, {})) {
-    if (!started.by_webhook) {
-      ours_[uid] = started.pod;
-    }
+bool Handovers::undoAll(std::string_view why, Calls& calls, Step& step) {
+  std::erase_if(handovers_,
+                [](const auto& entry) { return entry.second.by_webhook || entry.second.restored; });
+  for (const auto& [uid, handover] : handovers_) {
+    calls.ask(RestorePod{handover.pod, std::string{why}}, step);
   }
-  for (const auto& [uid, pod] : std::exchange(ours_, {})) {
-    step.restorations.push_back({pod, std::string{why}});
-  }
+  return handovers_.empty();
 }
 
 }  // namespace ebbway::executor

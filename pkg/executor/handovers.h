@@ -2,49 +2,47 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "pkg/executor/census.h"
-#include "pkg/executor/step.h"
+#include "pkg/executor/look.h"
+#include "pkg/executor/move_finisher.h"
 
 namespace ebbway::executor {
 
-// The moves whose replacement starts first: this run's, and any that it finds under way.
+// The moves off a drain's nodes whose replacement starts first: its own, and any that it finds.
 class Handovers {
  public:
   struct Survey {
     // No other pod of these workloads may go.
-    absl::flat_hash_set<planner::GroupId> busy;
+    absl::flat_hash_set<WorkloadKey> busy;
     // A replacement for a pod of the drained nodes has no node yet.
-    bool in_the_air = false;
-    // Released pods whose replacement is Ready.
-    std::vector<PodPtr> due;
+    bool unplaced = false;
   };
 
-  void start(const PodPtr& pod, const planner::GroupId& group, const Snapshot& snapshot, Time until,
-             Step& step);
-  void onFailure(const Pod& pod, std::string why, Time now);
+  // Returns whether the release could be sent.
+  bool start(const PodPtr& pod, Time until, const Look& look);
+  void onOutcome(const Action& action, const Outcome& outcome, Step& step);
 
-  // Says what each waits for, and undoes those that cannot finish.
-  Survey follow(const Snapshot& snapshot, const Census& census, const Marks& marks, Time now,
-                Step& step);
-  // For the end of a run. The webhook's moves are left to the server.
-  void undoAll(std::string_view why, Step& step);
+  // Sees the moves through, and says what each waits for.
+  Survey follow(const Marks& marks, Evictions& evictions, const Look& look);
+  // For the end of a run; the webhook's moves are left to the server. Returns whether it is done.
+  bool undoAll(std::string_view why, Calls& calls, Step& step);
 
  private:
-  struct Started {
+  struct Handover {
     PodPtr pod;
-    planner::GroupId group;
+    WorkloadKey workload;
+    // The watch has shown it as released.
     bool seen = false;
     bool by_webhook = false;
-    std::string failure;
-    Time failed_at;
+    // Its release has failed, so it is decided again.
+    bool failed = false;
+    bool restored = false;
   };
 
-  void followStarted(const Snapshot& snapshot, Time now, Survey& survey, Step& step);
+  void followUnseen(const Marks& marks, const Look& look, Survey& survey);
 
   // By UID.
-  std::map<Symbol, Started> started_;
-  // Those that a drain had released at the last look.
-  std::map<Symbol, PodPtr> ours_;
+  std::map<Symbol, Handover> handovers_;
+  MoveFinisher finisher_;
 };
 
 }  // namespace ebbway::executor

@@ -2,49 +2,39 @@
 
 #include <map>
 
-#include "pkg/planner/groups.h"
+#include "pkg/api/workload_key.h"
+#include "pkg/executor/phases.h"
+#include "pkg/executor/waits.h"
 
 // What a drain writes on nodes, so that another run can finish it or undo it.
 namespace ebbway::executor {
 
-// An eviction whose replacement is awaited. It is written down before the eviction is asked for.
-struct Flight {
+// It is written down before the eviction is asked for.
+struct PendingReplacement {
   ObjectKey pod;
   Symbol uid;
-  planner::GroupId group;
+  WorkloadKey workload;
   // Empty for a kind that is not mirrored.
   std::optional<Kind> controller_kind;
   Symbol controller;
-  // How many of the group's pods must be Ready, and on nodes, for the flight to be over.
+  // How many of the workload's pods must serve, and be on nodes, for it to have arrived.
   int64_t ready = 0;
   int64_t bound = 0;
+  // How many had no node already.
+  int64_t pending = 0;
   bool waits_for_node = false;
+  // Its controller is of a kind that is known to make one.
+  bool expected = true;
 
-  bool operator==(const Flight&) const = default;
-};
-
-enum class Phase : uint8_t {
-  // Not to be drained, but it may have to take pods.
-  Helping,
-  Waiting,
-  Draining,
-  // In a rolling drain, its command is running or was cut short.
-  Emptied,
-  // Its command has finished, and it has yet to prove itself.
-  Upgraded,
-  // Uncordoned, and its own pods are starting again.
-  Back,
-  Done,
-  // The run is over, and has left it cordoned.
-  LeftCordoned,
+  bool operator==(const PendingReplacement&) const = default;
 };
 
 // The signs by which a node shows that it has restarted, and that it is alive.
-struct Pulse {
+struct NodeHeartbeat {
   std::string boot_id;
-  std::string heartbeat;
+  std::string beat;
 
-  bool operator==(const Pulse&) const = default;
+  bool operator==(const NodeHeartbeat&) const = default;
 };
 
 struct Mark {
@@ -57,14 +47,24 @@ struct Mark {
   bool partial = false;
   // The first wave has started, so the set of nodes is fixed even if its nodes have been deleted.
   bool begun = false;
-  // The boot ID from before its command, and the heartbeat from after.
-  Pulse pulse;
+  // Set once its command may have started.
   Time emptied_at;
-  // UIDs of the pods that were there at the cordon and whose replacements may come back.
+  // The boot ID from before its command, and the first beat that was read after it.
+  NodeHeartbeat heartbeat;
+  // It rebooted under a command that was cut short, or that failed.
+  bool rebooted = false;
+  // The cluster's newest node when the wave began, by the cluster's own clock.
+  std::optional<Time> newest_node;
+  // The owners of the pods that stay on the node and were Ready. Absent: all of them.
+  std::optional<std::vector<Symbol>> were_ready;
+  // The node's pods have been listed since its cordon.
+  bool listed = false;
+  // UIDs of those of them whose successors may come back, and are then left.
   std::vector<Symbol> may_return;
-  std::vector<Flight> flights;
+  std::vector<PendingReplacement> replacements;
+  std::vector<WaitStart> waits;
 
-  bool isMember() const { return phase != Phase::Helping && phase != Phase::LeftCordoned; }
+  bool isMember() const { return infoOf(phase).member; }
   bool operator==(const Mark&) const = default;
 };
 

@@ -4,13 +4,11 @@
 
 namespace ebbway::executor {
 
-enum class Style : uint8_t { Together, Rolling, Shrink };
-
 // What `ebbway drain` is asked to do.
 struct DrainRequest {
   // The same for every run of one command, so that a later run knows the marks of an earlier one.
   std::string run;
-  Style style = Style::Together;
+  planner::DrainStyle style = planner::DrainStyle::Together;
   // Its `now` is set afresh for each question.
   planner::PlanOptions plan;
   // With --replace: what a new node must match if the old one has no pool label.
@@ -25,13 +23,6 @@ struct DrainRequest {
   Symbol own_scheduler{"ebbway"};
   Duration timeout = std::chrono::minutes{10};
   Duration settle = std::chrono::minutes{1};
-
-  planner::PlanOptions planAt(Time now) const {
-    planner::PlanOptions options = plan;
-    options.now = now;
-    options.find_shortfall = false;
-    return options;
-  }
 };
 
 }  // namespace ebbway::executor

@@ -70,7 +70,7 @@ class RoomFinder {
 
   Wait waitOf(size_t mover, std::string message) const {
     const Pod& pod = *movers_[mover].pod;
-    return {pod.node_name, pod.key, std::move(message), Wait::Patience::Brief};
+    return {WaitReason::NoRoom, pod.node_name, pod.key, std::move(message)};
   }
 
   RoomAnswer allThatFit() {
@@ -107,7 +107,7 @@ class RoomFinder {
       if (const planner::Blocker& blocker = findings.blockers.back();
           !request_.scale_up || !blocker.lacks_room) {
         Wait wait = waitOf(mover, blocker.message);
-        wait.patience = blocker.clears_by_waiting ? Wait::Patience::Timeout : wait.patience;
+        wait.reason = blocker.clears_by_waiting ? WaitReason::NoRoomYet : wait.reason;
         return {.obstacle = std::move(wait)};
       }
     }
@@ -125,7 +125,7 @@ class RoomFinder {
     for (const bool overlaps : {true, false}) {
       if (!overlaps) {
         snapshot.erase(Kind::Pod, ending->key);
-      } else if (ending->ownedBy(Kind::StatefulSet)) {
+      } else if (!overlapsReplacement(*ending)) {
         continue;
       }
       const NodeFilter filter = rules_.scheduler().filter(snapshot, mover.replacement);
@@ -224,8 +224,8 @@ RoomAnswer findRoom(const planner::PodRules& rules, RoomQuestion question,
       answer.obstacle = answer.go.empty() && held ? held : answer.obstacle;
       return answer;
     }
-    held = {rules.snapshot().find<Pod>(*left_behind)->node_name, *left_behind,
-            "its gang must go together, and could then strand a pod", Wait::Patience::Brief};
+    held = {WaitReason::NoRoom, rules.snapshot().find<Pod>(*left_behind)->node_name, *left_behind,
+            "its gang must go together, and could then strand a pod"};
     std::erase_if(question.candidates,
                   [&](const ObjectKey& key) { return gang_of(key) == gang_of(held->pod); });
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pkg/executor/request.h"
-#include "pkg/executor/step.h"
+#include "pkg/executor/waits.h"
 #include "pkg/planner/pod_rules.h"
 
 namespace ebbway::executor {

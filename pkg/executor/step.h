@@ -1,72 +1,52 @@
 #pragma once
 
-#include "pkg/drain/release.h"
-#include "pkg/executor/mark.h"
+#include "pkg/executor/actions.h"
+#include "pkg/executor/events.h"
 
-// What the executor tells its driver to do.
 namespace ebbway::executor {
 
-// Something that the user should hear of.
-struct News {
-  // Such as "Cordoned". Scripts read these.
-  std::string_view event;
-  Symbol node;
-  ObjectKey pod;
-  std::string message;
+// All that a reconciler is told of the world.
+struct Situation {
+  Snapshot snapshot;
+  // Why the snapshot may be behind the cluster, if it may.
+  std::string stale;
+  // Why no call may be made just now, if none may.
+  std::string muted;
+  // Who has taken over for good, if anybody has.
+  std::string rival;
+  // How often the user has asked it to stop.
+  int interrupts = 0;
 };
 
-// Something that holds the drain up.
-struct Wait {
-  // How long it may last.
-  enum class Patience : uint8_t {
-    Timeout,
-    TimeoutAndSettling,
-    // The timeout starts again whenever another pod has moved, for the pod is in a queue.
-    WhileOthersMove,
-    // Waiting will not help, so only long enough for a passing state to pass.
-    Brief,
-  };
-
-  Symbol node;
-  ObjectKey pod;
-  std::string message;
-  Patience patience = Patience::Timeout;
-  // For a replacement: the pods and the controller that can say why it does not start.
-  std::vector<ObjectKey> witnesses;
-  std::optional<Flight> flight;
-};
-
-struct NodeWrite {
-  NodePtr node;
-  // Empty: nothing of ours is to remain.
-  std::optional<Mark> mark;
-};
-
-struct PodRelease {
-  PodPtr pod;
-  Release release;
-};
-
-struct PodRestoration {
-  PodPtr pod;
-  std::string why;
-  // It was the webhook's move, and has run out of time.
-  bool failed = false;
-};
-
-// The driver writes to nodes before it evicts, and evicts before it starts commands.
 struct Step {
-  std::vector<NodeWrite> writes;
-  std::vector<Symbol> untaint;
-  std::vector<Symbol> taint;
-  std::vector<PodPtr> evictions;
-  std::vector<PodRelease> releases;
-  std::vector<PodRestoration> restorations;
-  std::vector<Symbol> commands;
-  std::vector<News> news;
+  Time now;
+  // To be started at once, side by side.
+  std::vector<Call> calls;
+  std::vector<DrainEvent> events;
   std::vector<Wait> waits;
-  // The run is over once this step has been done.
+  // When to look again, unless the cluster changes or a call ends first.
+  Time wake_at = Time::max();
+  // The work is over.
   bool last = false;
+
+  // Whether that time has come. If not, the next look is no later.
+  bool reached(Time time) {
+    wake_at = time > now ? std::min(wake_at, time) : wake_at;
+    return time <= now;
+  }
+};
+
+// Decides from what it is told, with no I/O and no clock.
+class Reconciler {
+ public:
+  Reconciler() = default;
+  Reconciler(const Reconciler&) = delete;
+  Reconciler& operator=(const Reconciler&) = delete;
+  virtual ~Reconciler() = default;
+
+  // `completions` are those of its calls that have ended since the last step.
+  virtual Step next(const Situation& situation, std::span<const Completion> completions,
+                    Time now) = 0;
 };
 
 }  // namespace ebbway::executor

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "pkg/api/well_known.h"
-#include "pkg/planner/advice.h"
 #include "pkg/planner/harm.h"
 #include "pkg/planner/judge.h"
 
@@ -12,55 +10,72 @@ namespace ebbway::executor {
 namespace {
 
 using planner::WarningReason;
-using Patience = Wait::Patience;
+
+Wait holdFor(WaitReason reason, const Pod& pod, std::string message) {
+  return {reason, pod.node_name, pod.key, std::move(message)};
+}
+
+WaitReason reasonFor(const planner::Blocker& blocker) {
+  // A node that has gone silent may well come back.
+  if (!blocker.clears_by_waiting && !blocker.pod.name.empty()) {
+    return WaitReason::Blocked;
+  }
+  return blocker.budgets.empty() ? WaitReason::BlockedForNow : WaitReason::Budget;
+}
 
 class TurnTaker {
  public:
-  TurnTaker(const Marks& marks, const planner::PodRules& rules, const Census& census,
-            const DrainRequest& request, const absl::flat_hash_set<planner::GroupId>& busy)
-      : marks_(marks), rules_(rules), census_(census), request_(request), chosen_(busy) {
-    for (const auto& [name, mark] : marks) {
-      for (const Flight& flight : mark.flights) {
-        in_flight_[flight.group].emplace_back(&flight, name);
-      }
+  TurnTaker(std::span<const Replacements::UnderWay> under_way,
+            const absl::flat_hash_set<WorkloadKey>& busy, const DrainRequest& request,
+            const Look& look)
+      : rules_(look.rules), waits_(look.step.waits), request_(request), chosen_(busy) {
+    for (const Replacements::UnderWay& each : under_way) {
+      under_way_[each.replacement.workload].push_back(&each);
     }
   }
 
-  Turns take(std::span<const Symbol> nodes) && {
+  std::vector<Candidate> take(std::span<const Leavers> nodes) && {
     findObstacles(nodes);
-    for (const Symbol& name : nodes) {
-      takeOn(*rules_.snapshot().node(name));
+    for (const Leavers& each : nodes) {
+      takeOn(each);
     }
     // A gang restarts once only if its members go together.
-    std::erase_if(turns_.candidates, [&](const Candidate& each) {
-      return each.flight && held_gangs_.contains(each.flight->group);
+    std::erase_if(candidates_, [&](const Candidate& each) {
+      return each.replacement && held_gangs_.contains(each.replacement->workload);
     });
-    return std::move(turns_);
+    return std::move(candidates_);
   }
 
  private:
-  void findObstacles(std::span<const Symbol> nodes) {
+  // A gate says why the pod has to wait, if it has to.
+  using Gate = std::optional<Wait> (TurnTaker::*)(Candidate&, const planner::Exit&);
+
+  static std::span<const Gate> gates() {
+    static constexpr std::array<Gate, 5> kGates{
+        &TurnTaker::siblingIsMoving, &TurnTaker::ruleForbids, &TurnTaker::budgetIsSpoken,
+        &TurnTaker::wouldNotBeRecreated, &TurnTaker::isLastOfService};
+    return kGates;
+  }
+
+  void findObstacles(std::span<const Leavers> nodes) {
     const Snapshot& snapshot = rules_.snapshot();
-    planner::Judge judge{rules_, nodes};
+    const std::vector<Symbol> names{std::from_range, nodes | std::views::transform(&Leavers::node)};
+    planner::Judge judge{rules_, names};
     std::vector<const Pod*> pods;
-    for (const Symbol& name : nodes) {
-      const planner::NodePlan plan = judge.next(*snapshot.node(name));
+    for (const Leavers& each : nodes) {
+      const planner::NodePlan plan = judge.next(*snapshot.node(each.node));
       for (const planner::Blocker& blocker : plan.blockers) {
-        const Patience if_it_clears =
-            blocker.budgets.empty() ? Patience::Timeout : Patience::WhileOthersMove;
-        // A node that has gone silent may well come back.
-        const bool clears = blocker.clears_by_waiting || blocker.pod.name.empty();
-        Wait wait{name, blocker.pod, blocker.message, clears ? if_it_clears : Patience::Brief};
+        Wait wait{reasonFor(blocker), each.node, blocker.pod, blocker.message};
         if (blocker.pod.name.empty()) {
-          turns_.waits.push_back(std::move(wait));
+          waits_.push_back(std::move(wait));
         } else {
           obstacles_.try_emplace(blocker.pod, std::move(wait));
         }
       }
       for (const planner::Warning& warning : plan.warnings) {
-        noteHarm(name, warning);
+        noteHarm(each.node, warning);
       }
-      pods.append_range(snapshot.node(name)->pods() | std::views::transform(&PodPtr::get));
+      pods.append_range(each.pods | std::views::transform(&PodPtr::get));
     }
     for (const planner::Warning& warning : planner::HarmWatch{rules_}.ofEvicting(pods)) {
       noteHarm(snapshot.find<Pod>(warning.pod)->node_name, warning);
@@ -72,7 +87,7 @@ class TurnTaker {
         warning.reason == WarningReason::JobFails || warning.reason == WarningReason::AsksNotToMove;
     if (can_wait && !request_.evict_anyway) {
       obstacles_.try_emplace(
-          warning.pod, Wait{node, warning.pod,
+          warning.pod, Wait{WaitReason::Harm, node, warning.pod,
                             warning.reason == WarningReason::JobFails ? warning.message
                                                                       : "it asks not to be moved"});
     } else if (can_wait || warning.reason == WarningReason::CannotStartFirst ||
@@ -82,139 +97,164 @@ class TurnTaker {
     }
   }
 
-  // Pods that wait for one node are down together, so they do not wait for each other.
-  bool othersInFlight(const Flight& flight, const Symbol& node) const {
-    const auto flights = in_flight_.find(flight.group);
-    return flights != in_flight_.end() &&
-           std::ranges::none_of(flights->second, [&](const auto& other) {
-             return other.first->uid == flight.uid ||
-                    (flight.waits_for_node && other.first->waits_for_node && other.second == node);
-           });
+  std::span<const Replacements::UnderWay* const> underWayIn(const WorkloadKey& workload) const {
+    const auto found = under_way_.find(workload);
+    return found == under_way_.end() ? std::span<const Replacements::UnderWay* const>{}
+                                     : found->second;
   }
 
-  // Empty if the pod must wait, and then the reason is noted if there is one to give.
-  std::optional<Candidate> consider(const PodPtr& pod) {
-    if (Release::of(*pod)) {
-      return std::nullopt;
-    }
-    const planner::Exit& exit = rules_.exitOf(*pod);
-    Candidate candidate{pod, exit.fate == Fate::Moves, std::nullopt, cautions_[pod->key]};
-    if (exit.fate == Fate::Moves || exit.fate == Fate::Waits) {
-      candidate.flight = census_.flightOf(*pod, exit.membership, exit.fate == Fate::Waits);
-    }
-    const bool in_gang = exit.membership.gang != nullptr && candidate.flight;
+  // Pods that wait for one node are down together, so they do not wait for each other.
+  static bool waitsBeside(const Candidate& candidate, const Replacements::UnderWay* other) {
+    return candidate.replacement->waits_for_node && other->replacement.waits_for_node &&
+           other->node == candidate.pod->node_name;
+  }
+
+  std::optional<Wait> siblingIsMoving(Candidate& candidate, const planner::Exit& exit) {
+    const Pod& pod = *candidate.pod;
     // A Job waits longer after each failure, so its pods go side by side.
-    if (candidate.flight && !in_gang &&
-        (othersInFlight(*candidate.flight, pod->node_name) ||
-         (chosen_.contains(candidate.flight->group) && !pod->ownedBy(Kind::Job)))) {
+    if (!candidate.replacement || exit.membership.gang) {
       return std::nullopt;
     }
-    if (const auto obstacle = obstacles_.find(pod->key); obstacle != obstacles_.end()) {
-      turns_.waits.push_back(obstacle->second);
-      if (in_gang) {
-        held_gangs_.insert(candidate.flight->group);
-      }
+    const WorkloadKey& workload = candidate.replacement->workload;
+    const auto others = underWayIn(workload);
+    const bool joins = std::ranges::any_of(others, [&](const Replacements::UnderWay* other) {
+      return other->replacement.uid == pod.uid || waitsBeside(candidate, other);
+    });
+    if (pod.ownedBy(Kind::Job) || ((others.empty() || joins) && !chosen_.contains(workload))) {
       return std::nullopt;
     }
+    return holdFor(WaitReason::Turn, pod, "another pod of its workload is moving");
+  }
+
+  std::optional<Wait> ruleForbids(Candidate& candidate, const planner::Exit& exit) {
+    const auto obstacle = obstacles_.find(candidate.pod->key);
+    if (obstacle == obstacles_.end()) {
+      return std::nullopt;
+    }
+    if (exit.membership.gang && candidate.replacement) {
+      held_gangs_.insert(candidate.replacement->workload);
+    }
+    return obstacle->second;
+  }
+
+  std::optional<Wait> budgetIsSpoken(Candidate& candidate, const planner::Exit& exit) {
     if (exit.budget && spent_.spent(*exit.budget) > 0 && spent_.remaining(*exit.budget) < 1 &&
         exit.fate != Fate::Waits) {
-      return std::nullopt;
+      return holdFor(WaitReason::Turn, *candidate.pod, "another pod under its budget goes first");
     }
-    return wouldBeRecreated(candidate) && mayTakeDown(candidate, exit)
-               ? std::optional{std::move(candidate)}
-               : std::nullopt;
+    return std::nullopt;
   }
 
   // Unless it is Parallel, a StatefulSet makes no pod while one before it is not Ready.
-  bool wouldBeRecreated(const Candidate& candidate) {
+  std::optional<Wait> wouldNotBeRecreated(Candidate& candidate, const planner::Exit& /*exit*/) {
     const Pod& pod = *candidate.pod;
-    const Controller* controller = rules_.snapshot().controllerOf(pod);
-    if (!candidate.flight || !controller || !controller->in_order ||
+    const Snapshot& snapshot = rules_.snapshot();
+    const Controller* controller = snapshot.controllerOf(pod);
+    if (!candidate.replacement || !controller || !controller->in_order ||
         (!pod.ready && !candidate.needs_place)) {
-      return true;
+      return std::nullopt;
     }
     const auto ordinal = [](const Pod& each) {
       return std::pair{each.key.name.view().size(), each.key.name.view()};
     };
-    for (const Pod* other : census_.of(candidate.flight->group).unready) {
-      if (rules_.snapshot().controllerOf(*other) == controller && ordinal(*other) < ordinal(pod)) {
-        turns_.waits.push_back(
-            {pod.node_name,
-             pod.key,
-             fmt::format("its StatefulSet would not recreate it until {} is Ready",
-                         other->key.name),
-             Patience::Timeout,
-             {other->key}});
-        return false;
+    for (const Pod* other : rules_.workloads().find(keyOf(*controller)).notServing(snapshot)) {
+      const bool goes_with_it = std::ranges::any_of(
+          underWayIn(candidate.replacement->workload), [&](const Replacements::UnderWay* each) {
+            return each->replacement.pod == other->key && waitsBeside(candidate, each);
+          });
+      if (ordinal(*other) < ordinal(pod) && !goes_with_it) {
+        Wait wait = holdFor(WaitReason::EarlierMember, pod,
+                            fmt::format("its StatefulSet would not recreate it until {} is Ready",
+                                        other->key.name));
+        wait.witnesses = {other->key};
+        return wait;
       }
     }
-    return true;
+    return std::nullopt;
   }
 
-  // False if the pod is the last of a service that has others, or must not be down at all.
-  bool mayTakeDown(Candidate& candidate, const planner::Exit& exit) {
-    const planner::Group* workload = exit.membership.workload;
-    if (!candidate.flight || !workload || !workload->is_service || !exit.membership.serves ||
-        exit.starts_first) {
-      return true;
-    }
-    const Headcount& count = census_.of(candidate.flight->group);
-    // Pods that wait for one node go together, and only a sibling that gets Ready can avert that.
-    const int64_t beside = exit.fate == Fate::Waits
-                               ? waiters_[{candidate.flight->group, candidate.pod->node_name}]++
-                               : 0;
-    if (count.ready - beside > 1 || (beside > 0 && count.unready.empty())) {
-      return true;
-    }
+  // The last pods of a service go only if it can have no others, and --strict allows it.
+  std::optional<Wait> isLastOfService(Candidate& candidate, const planner::Exit& exit) {
     const Pod& pod = *candidate.pod;
-    const Controller* controller = rules_.snapshot().controllerOf(pod);
-    const std::string name = planner::workloadOf(pod, rules_.snapshot());
-    candidate.caution = fmt::format("it is the only Ready pod of {}", name);
-    if (!count.unready.empty() || (controller != nullptr && controller->wanted_pods > 1)) {
-      Wait wait{pod.node_name,     pod.key, candidate.caution + ", so another must be Ready first",
-                Patience::Timeout, {},      candidate.flight};
-      std::ranges::transform(count.unready, std::back_inserter(wait.witnesses), &Pod::key);
-      turns_.waits.push_back(std::move(wait));
-      return false;
+    const Workload* workload = exit.membership.workload;
+    if (!candidate.replacement || !workload || !workload->is_service || !exit.membership.serves ||
+        exit.starts_first) {
+      return std::nullopt;
     }
-    if (request_.strict) {
-      turns_.waits.push_back({pod.node_name, pod.key,
-                              candidate.caution + ", and --strict forbids that", Patience::Brief});
+    const int64_t going =
+        exit.fate != Fate::Waits ? 1 : std::ranges::count_if(workload->pods, [&](const Pod* each) {
+          const planner::Exit& theirs = rules_.exitOf(*each);
+          return each->node_name == pod.node_name && theirs.fate == Fate::Waits &&
+                 theirs.membership.serves;
+        });
+    if (workload->serving > going) {
+      return std::nullopt;
     }
-    return !request_.strict;
+    const int64_t gone =
+        std::ranges::count_if(underWayIn(workload->key), std::bind_front(waitsBeside, candidate));
+    const std::vector<const Pod*> unready = workload->notServing(rules_.snapshot());
+    const std::string name = workloadOf(pod, rules_.snapshot());
+    candidate.caution = going + gone == 1
+                            ? fmt::format("it is the only Ready pod of {}", name)
+                            : fmt::format("all Ready pods of {} wait for this node", name);
+    if (std::ssize(unready) > gone || workload->wanted() > going + gone) {
+      Wait wait = holdFor(WaitReason::LastReadyPod, pod,
+                          candidate.caution + ", so another must be Ready first");
+      std::ranges::transform(unready, std::back_inserter(wait.witnesses), &Pod::key);
+      if (const Controller* controller = rules_.snapshot().controllerOf(pod)) {
+        wait.controller = {controller->kind, controller->key};
+      }
+      return wait;
+    }
+    return request_.strict
+               ? std::optional{holdFor(WaitReason::Blocked, pod,
+                                       candidate.caution + ", and --strict forbids that")}
+               : std::nullopt;
+  }
+
+  std::optional<Candidate> consider(const PodPtr& pod) {
+    // Its move is followed elsewhere.
+    if (Release::of(*pod)) {
+      return std::nullopt;
+    }
+    const planner::Exit& exit = rules_.exitOf(*pod);
+    Candidate candidate{pod, exit.fate == Fate::Moves, replacementAfter(*pod, rules_),
+                        cautions_[pod->key]};
+    for (const Gate gate : gates()) {
+      if (std::optional<Wait> wait = (this->*gate)(candidate, exit)) {
+        waits_.push_back(*std::move(wait));
+        return std::nullopt;
+      }
+    }
+    return candidate;
   }
 
   void accept(Candidate candidate) {
     if (const PodDisruptionBudget* budget = rules_.exitOf(*candidate.pod).budget) {
       spent_.spend(*budget);
     }
-    if (candidate.flight) {
-      chosen_.insert(candidate.flight->group);
+    if (candidate.replacement) {
+      chosen_.insert(candidate.replacement->workload);
     }
-    turns_.candidates.push_back(std::move(candidate));
+    candidates_.push_back(std::move(candidate));
   }
 
   // Pods that wait for the node are down until it is back, so they go last and all at once. Those
   // that serve the node's other pods go later still.
-  void takeOn(const NodeInfo& node) {
-    std::vector<PodPtr> pods = podsToEvict(node, marks_.at(node.name()), rules_);
+  void takeOn(const Leavers& leavers) {
+    std::vector<PodPtr> pods = leavers.pods;
     const auto stage_of = [&](const PodPtr& pod) {
       const Fate fate = rules_.exitOf(*pod).fate;
       return (fate == Fate::Waits ? 1 : 0) + (fate == Fate::Stays ? 2 : 0);
     };
+    std::erase_if(pods, std::mem_fn(&Pod::terminating));
+    if (pods.empty() || rules_.snapshot().node(leavers.node)->node().unreachable) {
+      return;
+    }
     // An unready pod's replacement may be what lets a Ready one go.
     std::ranges::sort(pods, {}, [&](const PodPtr& pod) {
       return std::tuple{stage_of(pod), pod->ready, pod->key};
     });
-    std::erase_if(pods, [&](const PodPtr& pod) {
-      if (pod->terminating()) {
-        turns_.waits.push_back({node.name(), pod->key, "it has yet to finish terminating"});
-      }
-      return pod->terminating();
-    });
-    if (pods.empty() || node.node().unreachable) {
-      return;
-    }
     const int stage = stage_of(pods.front());
     std::erase_if(pods, [&](const PodPtr& pod) { return stage_of(pod) != stage; });
     std::vector<Candidate> together;
@@ -233,43 +273,25 @@ class TurnTaker {
     }
   }
 
-  const Marks& marks_;
   const planner::PodRules& rules_;
-  const Census& census_;
+  std::vector<Wait>& waits_;
   const DrainRequest& request_;
-  absl::flat_hash_map<planner::GroupId, std::vector<std::pair<const Flight*, Symbol>>> in_flight_;
+  absl::flat_hash_map<WorkloadKey, std::vector<const Replacements::UnderWay*>> under_way_;
   absl::flat_hash_map<ObjectKey, Wait> obstacles_;
   absl::flat_hash_map<ObjectKey, std::string> cautions_;
-  absl::flat_hash_set<planner::GroupId> chosen_;
-  absl::flat_hash_map<std::pair<planner::GroupId, Symbol>, int64_t> waiters_;
-  absl::flat_hash_set<planner::GroupId> held_gangs_;
+  absl::flat_hash_set<WorkloadKey> chosen_;
+  absl::flat_hash_set<WorkloadKey> held_gangs_;
   BudgetLedger spent_;
-  Turns turns_;
+  std::vector<Candidate> candidates_;
 };
 
 }  // namespace
 
-bool mayReturn(const Pod& pod, const planner::PodRules& rules) {
-  const OperatorRow* run_by = rules.exitOf(pod).membership.run_by;
-  return pod.spec->tolerates({keys::kUnschedulableTaint}) ||
-         (run_by != nullptr && run_by->per_node);
-}
-
-std::vector<PodPtr> podsToEvict(const NodeInfo& node, const Mark& mark,
-                                const planner::PodRules& rules) {
-  std::vector<PodPtr> pods;
-  std::ranges::copy_if(node.pods(), std::back_inserter(pods), [&](const PodPtr& pod) {
-    // As kubectl does, it leaves a replacement that has come back: another would only follow.
-    return fateUnderKubectl(*pod, rules.snapshot()) != Fate::Stays &&
-           (!mayReturn(*pod, rules) || std::ranges::contains(mark.may_return, pod->uid));
-  });
-  return pods;
-}
-
-Turns whoseTurn(std::span<const Symbol> nodes, const Marks& marks, const planner::PodRules& rules,
-                const Census& census, const DrainRequest& request,
-                const absl::flat_hash_set<planner::GroupId>& busy) {
-  return TurnTaker{marks, rules, census, request, busy}.take(nodes);
+std::vector<Candidate> whoseTurn(std::span<const Leavers> nodes,
+                                 std::span<const Replacements::UnderWay> under_way,
+                                 const absl::flat_hash_set<WorkloadKey>& busy,
+                                 const DrainRequest& request, const Look& look) {
+  return TurnTaker{under_way, busy, request, look}.take(nodes);
 }
 
 }  // namespace ebbway::executor

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "pkg/executor/drain_plan.h"
 #include "pkg/executor/room.h"
+#include "pkg/executor/start.h"
 
 namespace ebbway::executor {
 namespace {
@@ -17,12 +17,12 @@ Wait firstObstacle(const planner::Plan& plan) {
     }
     const auto hard = std::ranges::find(node.blockers, false, &planner::Blocker::clears_by_waiting);
     const planner::Blocker& blocker = hard == node.blockers.end() ? node.blockers.front() : *hard;
-    Wait wait{node.name, blocker.pod,
+    Wait wait{WaitReason::BlockedForNow, node.name, blocker.pod,
               fmt::format("{} ({}). Fix: {}", blocker.message, blocker.reason, blocker.fix)};
     if (blocker.clears_by_waiting) {
       return wait;
     }
-    wait.patience = Wait::Patience::Brief;
+    wait.reason = WaitReason::Blocked;
     lasting = lasting.value_or(wait);
   }
   return lasting.value();
@@ -30,17 +30,18 @@ Wait firstObstacle(const planner::Plan& plan) {
 
 }  // namespace
 
-WaveChoice chooseWave(std::span<const Symbol> left, const Look& look, const DrainRequest& request) {
-  // Which nodes a shrink frees was settled at the start.
-  DrainRequest now = request;
-  now.style = request.style == Style::Shrink ? Style::Together : request.style;
-  planner::PlanOptions options = look.options;
-  planner::Plan plan = planDrain(look.snapshot, left, now, options);
+WaveChoice chooseWave(std::span<const Symbol> left, const Marks& marks,
+                      const planner::PodRules& rules, const DrainRequest& request) {
+  const Snapshot& snapshot = rules.snapshot();
+  const bool has_gangs = std::ranges::any_of(
+      left, [&](const Symbol& name) { return rules.holdsGang(*snapshot.node(name)); });
+  planner::PlanOptions options = rules.options();
+  planner::Plan plan = planDrain(rules.style(), snapshot, marks, left, request, options);
   // A smaller wave, whose pods can move side by side, is quicker than steering them one by one.
-  while (request.style == Style::Rolling && !plan.waves.empty() && plan.waves.front().size() > 1 &&
-         !look.rules.groups().hasGangs() && isTight(look.rules, plan.waves.front())) {
+  while (rules.style() == planner::DrainStyle::Rolling && !plan.waves.empty() &&
+         plan.waves.front().size() > 1 && !has_gangs && isTight(rules, plan.waves.front())) {
     options.max_unavailable = plan.waves.front().size() * 2 / 3;
-    planner::Plan smaller = planDrain(look.snapshot, left, now, options);
+    planner::Plan smaller = planDrain(rules.style(), snapshot, marks, left, request, options);
     if (smaller.drainableCount() < plan.drainableCount()) {
       break;
     }

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "pkg/executor/evictor.h"
+#include "pkg/executor/mark.h"
+#include "pkg/executor/request.h"
+#include "pkg/planner/pod_rules.h"
 
 namespace ebbway::executor {
 
@@ -13,6 +15,7 @@ struct WaveChoice {
 };
 
 // Plans afresh for the nodes that are left, which are not none, and takes the first wave.
-WaveChoice chooseWave(std::span<const Symbol> left, const Look& look, const DrainRequest& request);
+WaveChoice chooseWave(std::span<const Symbol> left, const Marks& marks,
+                      const planner::PodRules& rules, const DrainRequest& request);
 
 }  // namespace ebbway::executor

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
+#include "pkg/base/sleep.h"
 #include "pkg/base/text.h"
 #include "pkg/json/parse.h"
 #include "pkg/kube/redirects.h"
@@ -11,6 +12,11 @@ namespace ebbway::kube {
 namespace {
 
 constexpr size_t kMaxIdleLinks = 16;
+constexpr int kMostThrottledRetries = 10;
+
+bool isThrottled(const Reply& reply) {
+  return reply.status == 429 && reply.retry_after && !reply.body.contains("DisruptionBudget");
+}
 
 http::Call makeCall(std::string method, std::string path, std::string body,
                     const CallOptions& options,
@@ -109,25 +115,44 @@ Result<Reply> Client::send(http::Call call) {
   });
 }
 
+Result<Reply> Client::sendPatiently(http::Call call, const CallOptions& options) {
+  if (!options.waits_out_throttling) {
+    return send(std::move(call));
+  }
+  const auto deadline = std::chrono::steady_clock::now() + call.timeout;
+  for (int retries = 0;; ++retries) {
+    Result<Reply> reply = send(call);
+    if (!reply || !isThrottled(*reply) || retries == kMostThrottledRetries) {
+      return reply;
+    }
+    call.timeout = std::chrono::floor<Duration>(deadline - std::chrono::steady_clock::now()) -
+                   *reply->retry_after;
+    if (call.timeout <= Duration::zero() || !sleepUnlessStopped(call.stop, *reply->retry_after)) {
+      return reply;
+    }
+  }
+}
+
 Result<Reply> Client::get(std::string path, const CallOptions& options) {
-  return send(makeCall("GET", std::move(path), {}, options));
+  return sendPatiently(makeCall("GET", std::move(path), {}, options), options);
 }
 
 Result<Reply> Client::post(std::string path, std::string json, const CallOptions& options) {
-  return send(makeCall("POST", std::move(path), std::move(json), options));
+  return sendPatiently(makeCall("POST", std::move(path), std::move(json), options), options);
 }
 
 Result<Reply> Client::put(std::string path, std::string json, const CallOptions& options) {
-  return send(makeCall("PUT", std::move(path), std::move(json), options));
+  return sendPatiently(makeCall("PUT", std::move(path), std::move(json), options), options);
 }
 
 Result<Reply> Client::patch(std::string path, std::string_view content_type, std::string body,
                             const CallOptions& options) {
-  return send(makeCall("PATCH", std::move(path), std::move(body), options, content_type));
+  return sendPatiently(makeCall("PATCH", std::move(path), std::move(body), options, content_type),
+                       options);
 }
 
 Result<Reply> Client::remove(std::string path, std::string json, const CallOptions& options) {
-  return send(makeCall("DELETE", std::move(path), std::move(json), options));
+  return sendPatiently(makeCall("DELETE", std::move(path), std::move(json), options), options);
 }
 
 Error errorIn(const Reply& reply) {
@@ -153,7 +178,7 @@ Error errorIn(const Reply& reply) {
   };
   return {fmt::format("HTTP {}: {}", reply.status,
                       printable(absl::StripAsciiWhitespace(message).substr(0, kMaxLength))),
-          kind()};
+          kind(), reply.retry_after.value_or(Duration::zero())};
 }
 
 Result<std::string> successBody(Result<Reply> reply) {
@@ -163,8 +188,8 @@ Result<std::string> successBody(Result<Reply> reply) {
   return std::unexpected(reply ? errorIn(*reply) : reply.error());
 }
 
-Result<json::Document> fetch(Client& client, std::string path) {
-  return successBody(client.get(std::move(path))).and_then([](const std::string& body) {
+Result<json::Document> fetch(Client& client, std::string path, const CallOptions& options) {
+  return successBody(client.get(std::move(path), options)).and_then([](const std::string& body) {
     return json::Document::parse(body);
   });
 }

@@ -27,13 +27,16 @@ inline constexpr std::string_view kApplyPatch = "application/apply-patch+yaml";
 struct CallOptions {
   Duration timeout = std::chrono::seconds{30};
   std::stop_token stop;
+  // Otherwise a 429 is the caller's to deal with.
+  bool waits_out_throttling = true;
 };
 
 // Calls the API server. Thread-safe: each call in flight has a connection of its own, and a few
 // are kept for the next. Paths may have a query and are already escaped.
 //
-// Any status is a Reply; an error means that none came. The only status that is retried is 401,
-// once, if the credentials have changed meanwhile. Redirects are followed.
+// Any status is a Reply; an error means that none came. A 401 is retried once, if the credentials
+// have changed meanwhile. As in kubectl, a 429 is retried up to ten times after its Retry-After,
+// though not by `send`, nor past the timeout, nor if a budget refused. Redirects are followed.
 class Client {
  public:
   // Checks the settings and reads credential files. It does not connect, or run a plugin.
@@ -59,6 +62,7 @@ class Client {
 
   explicit Client(Config config);
   Result<Link> takeLink(const Credential& credential);
+  Result<Reply> sendPatiently(http::Call call, const CallOptions& options);
   Result<Reply> sendAs(const Credential& credential, http::Call& call);
 
   const Config config_;
@@ -74,6 +78,6 @@ Error errorIn(const Reply& reply);
 Result<std::string> successBody(Result<Reply> reply);
 
 // GETs one object.
-Result<json::Document> fetch(Client& client, std::string path);
+Result<json::Document> fetch(Client& client, std::string path, const CallOptions& options = {});
 
 }  // namespace ebbway::kube

@@ -20,7 +20,7 @@ constexpr int kPinRestFactor = 20;
 kube::Resource mirroredResource(Kind kind) {
   kube::Resource resource = resourceOf(kind);
   if (kind == Kind::Pod) {
-    resource.field_selector = "status.phase!=Succeeded,status.phase!=Failed";
+    resource.field_selector = kUnfinishedPods;
   }
   return resource;
 }

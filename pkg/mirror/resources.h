@@ -7,6 +7,9 @@
 
 namespace ebbway {
 
+// The field selector for the pods that are mirrored.
+inline constexpr std::string_view kUnfinishedPods = "status.phase!=Succeeded,status.phase!=Failed";
+
 // Where the API server keeps a kind: in one namespace, or with none given, in all.
 kube::Resource resourceOf(Kind kind, const Symbol& ns = {});
 

@@ -92,16 +92,6 @@ std::string fixForBudget(const PodDisruptionBudget& budget, const OperatorRow* r
                 : std::string{edit};
 }
 
-std::string workloadOf(const Pod& pod, const Snapshot& snapshot) {
-  if (!pod.controller) {
-    return fmt::format("Pod {}", pod.key);
-  }
-  const Controller* controller = snapshot.controllerOf(pod);
-  return controller != nullptr && !controller->owner_name.empty()
-             ? fmt::format("{} {}/{}", controller->owner_kind, pod.key.ns, controller->owner_name)
-             : fmt::format("{} {}/{}", pod.controller->kind_name, pod.key.ns, pod.controller->name);
-}
-
 Blocker adviseOnRule(const Verdict& verdict, const Pod& pod, const DrainContext& context,
                      RuleSet rules, const OperatorRow* run_by) {
   const BlockReason& reason = *verdict.reason;

@@ -2,12 +2,10 @@
 
 #include "pkg/drain/release.h"
 #include "pkg/planner/plan.h"
+#include "pkg/workloads/serving.h"
 
 // The words of a blocker: what is wrong, whether waiting helps, and what to change.
 namespace ebbway::planner {
-
-// The object that people edit to change the pod, such as "Deployment shop/web".
-std::string workloadOf(const Pod& pod, const Snapshot& snapshot);
 
 // `context.budgets` is set. `run_by` is null unless a known operator runs the pod.
 Blocker adviseOnRule(const Verdict& verdict, const Pod& pod, const DrainContext& context,

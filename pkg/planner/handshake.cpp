@@ -13,7 +13,7 @@ Handshake switchover(const Pod& pod, const Membership& membership, const Snapsho
   std::vector<const Pod*> peers =
       membership.workload ? membership.workload->pods : std::vector<const Pod*>{};
   std::erase_if(peers, [&](const Pod* peer) { return peer->key == pod.key; });
-  const bool has_pending = membership.workload != nullptr && membership.workload->has_pending;
+  const bool has_pending = membership.workload != nullptr && !membership.workload->pending.empty();
   if (peers.empty() && !has_pending) {
     return {.story = fmt::format("{} has no other instance to switch over to", name)};
   }
@@ -23,7 +23,8 @@ Handshake switchover(const Pod& pod, const Membership& membership, const Snapsho
       return {};
     }
   }
-  if (has_pending || !std::ranges::all_of(peers, &Pod::ready)) {
+  if (has_pending ||
+      !std::ranges::all_of(peers, [&](const Pod* peer) { return serves(*peer, snapshot); })) {
     return {.only_later = true,
             .story = fmt::format("{} switches over only once every instance is Ready", name)};
   }

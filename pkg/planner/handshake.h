@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "pkg/planner/groups.h"
+#include "pkg/workloads/workloads.h"
 
 namespace ebbway::planner {
 

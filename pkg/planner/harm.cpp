@@ -75,7 +75,7 @@ std::optional<std::string> jobFailure(const JobFailures& failures, const Pod& po
 }
 
 bool leaveInTurn(const Exit& exit, int64_t pods) {
-  const Group* workload = exit.membership.workload;
+  const Workload* workload = exit.membership.workload;
   if (exit.fate != Fate::Moves || pods < 2 || (workload && workload->switches_over)) {
     return false;
   }
@@ -84,7 +84,7 @@ bool leaveInTurn(const Exit& exit, int64_t pods) {
 }
 
 bool restartsGang(const Pod& pod, const PodRules& rules) {
-  const Group* gang = rules.exitOf(pod).membership.gang;
+  const Workload* gang = rules.exitOf(pod).membership.gang;
   if (!gang || !gang->gang->only_if_job_fails) {
     return gang != nullptr;
   }
@@ -109,14 +109,14 @@ std::vector<Finding> HarmWatch::step(const Simulation& simulation, std::span<con
 
 std::vector<Warning> HarmWatch::ofEvicting(std::span<const Pod* const> pods) {
   std::vector<Departing> departing;
-  absl::flat_hash_map<const Group*, Loss> losses;
+  absl::flat_hash_map<const Workload*, Loss> losses;
   for (const Pod* pod : pods) {
     const Exit& exit = rules_.exitOf(*pod);
     if (exit.fate == Fate::Stays || pod->terminating()) {
       continue;
     }
     const Controller* job = jobOf(*pod, rules_.snapshot());
-    const Group* workload = exit.membership.workload;
+    const Workload* workload = exit.membership.workload;
     const bool at_risk =
         exit.membership.serves && !exit.starts_first && workload != nullptr && workload->is_service;
     if (job) {
@@ -143,7 +143,8 @@ std::vector<Warning> HarmWatch::ofEvicting(std::span<const Pod* const> pods) {
       warn(WarningReason::JobFails,
            fmt::format("evicting it fails Job {}: {}", each.job->key, *failure));
     }
-    if (const Group* gang = membership.gang; gang && (failure || !gang->gang->only_if_job_fails)) {
+    if (const Workload* gang = membership.gang;
+        gang && (failure || !gang->gang->only_if_job_fails)) {
       warn(WarningReason::GangRestarts,
            fmt::format("evicting it restarts all {} pods of its {} group", gang->pods.size(),
                        gang->gang->name));

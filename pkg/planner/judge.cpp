@@ -11,7 +11,7 @@ namespace ebbway::planner {
 
 Judge::Judge(const PodRules& rules, std::span<const Symbol> nodes)
     : rules_(rules), snapshot_(rules.snapshot()), notices_(rules) {
-  if (rules.pace() == Pace::AtOnce) {
+  if (rules.style() == DrainStyle::Together) {
     drained_together_.insert(nodes.begin(), nodes.end());
   }
 }
@@ -26,11 +26,11 @@ NodePlan Judge::next(const NodeInfo& info) {
   for (const Pod* pod : pods) {
     judgePod(*pod, info.node(), budgets, plan);
   }
-  if (rules_.pace() == Pace::InWaves) {
+  if (rules_.style() == DrainStyle::Rolling) {
     judgeWaiters(pods, plan);
   }
   notices_.aboutFinishedPods(plan);
-  if (rules_.pace() != Pace::Alone && plan.drainable()) {
+  if (rules_.style() != DrainStyle::EachNode && plan.drainable()) {
     carry(std::move(budgets), pods, plan.rules);
   }
   return plan;
@@ -38,7 +38,8 @@ NodePlan Judge::next(const NodeInfo& info) {
 
 void Judge::carry(BudgetLedger budgets, std::span<const Pod* const> pods, RuleSet set) {
   carried_ = std::move(budgets);
-  if (rules_.pace() != Pace::AtOnce || set == RuleSet::Eviction || set == RuleSet::Karpenter) {
+  if (rules_.style() != DrainStyle::Together || set == RuleSet::Eviction ||
+      set == RuleSet::Karpenter) {
     return;
   }
   for (const Pod* pod : pods) {

@@ -12,12 +12,12 @@ constexpr size_t kMostAttempts = 8;
 
 using NodeIds = std::vector<NodeId>;
 
-std::vector<const Group*> gangsOn(std::span<const NodeId> nodes, const Simulation& simulation,
-                                  const PodRules& rules) {
-  std::vector<const Group*> gangs;
-  for (const NodeId id : rules.groups().hasGangs() ? nodes : nodes.first(0)) {
+std::vector<const Workload*> gangsOn(std::span<const NodeId> nodes, const Simulation& simulation,
+                                     const PodRules& rules) {
+  std::vector<const Workload*> gangs;
+  for (const NodeId id : nodes) {
     for (const PodPtr& pod : simulation.node(id).pods()) {
-      const Group* gang = rules.exitOf(*pod).membership.gang;
+      const Workload* gang = rules.exitOf(*pod).membership.gang;
       if (restartsGang(*pod, rules) && !std::ranges::contains(gangs, gang)) {
         gangs.push_back(gang);
       }
@@ -29,9 +29,9 @@ std::vector<const Group*> gangsOn(std::span<const NodeId> nodes, const Simulatio
 // The sets of nodes that gangs link, directly or through other nodes.
 std::vector<NodeIds> linkedByGangs(std::span<const NodeId> nodes, const Simulation& simulation,
                                    const PodRules& rules) {
-  absl::flat_hash_map<const Group*, NodeIds> members;
+  absl::flat_hash_map<const Workload*, NodeIds> members;
   for (const NodeId id : nodes) {
-    for (const Group* gang : gangsOn({&id, 1}, simulation, rules)) {
+    for (const Workload* gang : gangsOn({&id, 1}, simulation, rules)) {
       members[gang].push_back(id);
     }
   }
@@ -43,7 +43,7 @@ std::vector<NodeIds> linkedByGangs(std::span<const NodeId> nodes, const Simulati
     }
     NodeIds& set = sets.emplace_back(NodeIds{start});
     for (size_t next = 0; next < set.size(); ++next) {
-      for (const Group* gang : gangsOn({&set[next], 1}, simulation, rules)) {
+      for (const Workload* gang : gangsOn({&set[next], 1}, simulation, rules)) {
         std::ranges::copy_if(std::exchange(members[gang], {}), std::back_inserter(set),
                              [&](NodeId id) { return seen.insert(id).second; });
       }
@@ -89,10 +89,10 @@ Selection selectWholeSets(Simulation& simulation, const PodRules& rules, std::ve
 // The nodes to hold back, so that one replica stays up of each service that is made of gangs.
 NodeIds lastReplicasOn(std::span<const NodeId> nodes, const Simulation& simulation,
                        const PodRules& rules) {
-  const std::vector<const Group*> restarted = gangsOn(nodes, simulation, rules);
-  absl::flat_hash_map<const std::vector<const Group*>*, size_t> down;
-  absl::flat_hash_set<const Group*> spared;
-  for (const Group* gang : restarted) {
+  const std::vector<const Workload*> restarted = gangsOn(nodes, simulation, rules);
+  absl::flat_hash_map<const std::vector<const Workload*>*, size_t> down;
+  absl::flat_hash_set<const Workload*> spared;
+  for (const Workload* gang : restarted) {
     if (gang->replicas && gang->replicas->size() > 1 &&
         ++down[gang->replicas] == gang->replicas->size()) {
       spared.insert(gang);
@@ -101,14 +101,14 @@ NodeIds lastReplicasOn(std::span<const NodeId> nodes, const Simulation& simulati
   return {std::from_range, nodes | std::views::filter([&](NodeId id) {
                              return std::ranges::any_of(
                                  gangsOn({&id, 1}, simulation, rules),
-                                 [&](const Group* gang) { return spared.contains(gang); });
+                                 [&](const Workload* gang) { return spared.contains(gang); });
                            })};
 }
 
 Selection selectKeepingGangs(Simulation& simulation, const PodRules& rules,
                              const NodeIds& candidates, const WaveRules& how) {
   Selection all = selectMost(simulation, rules, candidates, how.limits);
-  if (!rules.groups().hasGangs() || all.nodes.size() == candidates.size()) {
+  if (!how.has_gangs || all.nodes.size() == candidates.size()) {
     return all;
   }
   const std::vector<NodeIds> sets = linkedByGangs(candidates, simulation, rules);
@@ -140,12 +140,14 @@ NextWave drainNextWave(Simulation& simulation, const PodRules& rules,
     if (nodes.empty()) {
       break;
     }
-    if (const NodeIds held = lastReplicasOn(nodes, simulation, rules);
+    if (const NodeIds held = how.has_gangs ? lastReplicasOn(nodes, simulation, rules) : NodeIds{};
         !held.empty() && held.size() < nodes.size()) {
       pool = without(nodes, held);
       continue;
     }
-    wave.restarted_gangs = gangsOn(nodes, simulation, rules);
+    if (how.has_gangs) {
+      wave.restarted_gangs = gangsOn(nodes, simulation, rules);
+    }
     Simulation::Trial trial{simulation};
     wave.selection.carryOut(simulation, rules, how.as_scheduled);
     const NodeIds gatherers = whereabouts.gatherers(wave.selection.evacuation);

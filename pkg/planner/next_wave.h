@@ -12,6 +12,8 @@ enum class GangTurn : uint8_t { Last, First };
 struct WaveRules {
   SelectionLimits limits;
   bool as_scheduled = true;
+  // Whether any candidate holds a member of one.
+  bool has_gangs = true;
   GangTurn gang_turn = GangTurn::Last;
 };
 
@@ -19,7 +21,7 @@ struct NextWave {
   Selection selection;
   // Services that it cannot help setting up for an outage, by the nodes that their pods leave.
   size_t gatherings = 0;
-  std::vector<const Group*> restarted_gangs;
+  std::vector<const Workload*> restarted_gangs;
 };
 
 // Chooses a wave among the candidates, earlier ones for preference, and drains it in the

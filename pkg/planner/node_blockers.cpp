@@ -31,7 +31,7 @@ bool waitsForAPod(const NodeInfo& info, const PodRules& rules) {
 std::vector<Blocker> blockersOfNode(const NodeInfo& info, const PodRules& rules) {
   const Node& node = info.node();
   const RuleSet set = rules.setOf(node);
-  const bool for_good = rules.pace() == Pace::ForGood;
+  const bool for_good = rules.style() == DrainStyle::Shrink;
   std::vector<Blocker> blockers;
   if (set != RuleSet::Eviction || for_good) {
     for (const BlockReason* block : removalBlocks(node, set)) {

@@ -56,21 +56,11 @@ Symbol untriedValue(const Pod& pod, std::span<const Pod* const> siblings, const 
 
 }  // namespace
 
-Notices::Notices(const PodRules& rules) : rules_(rules) {
-  if (rules.options().rules == RuleSet::Eviction) {
-    rules.snapshot().forEach<Pod>([&](const Pod& pod) {
-      if (pod.finished() && !pod.spec->finalizers.empty()) {
-        finished_[pod.node_name].push_back(&pod);
-      }
-    });
-  }
-}
-
 void Notices::aboutFinishedPods(NodePlan& plan) const {
-  if (const auto finished = finished_.find(plan.name); finished != finished_.end()) {
-    for (const Pod* pod : finished->second) {
-      noteFinalizers(*pod, plan);
-    }
+  const auto* finished = rules_.snapshot().unplacedOn(plan.name);
+  if (finished && rules_.options().rules == RuleSet::Eviction) {
+    finished->forEach(
+        [&](const ObjectKey& /*key*/, const PodPtr& pod) { noteFinalizers(*pod, plan); });
   }
 }
 
@@ -143,7 +133,7 @@ void Notices::aboutPlatform(const Pod& pod, const Node& node, const Exit& exit, 
         selectsOn(pod, *label)) {
       continue;
     }
-    const Group* workload = exit.membership.workload;
+    const Workload* workload = exit.membership.workload;
     const auto [entry, is_new] = untried_.try_emplace({*label, workload});
     if (is_new || !workload) {
       entry->second = untriedValue(pod, workload ? workload->pods : std::vector{&pod}, *label,

@@ -10,7 +10,7 @@ namespace ebbway::planner {
 class Notices {
  public:
   // `rules` must outlive this object.
-  explicit Notices(const PodRules& rules);
+  explicit Notices(const PodRules& rules) : rules_(rules) {}
 
   // `blocked` says that a rule stops the pod's eviction.
   void about(const Pod& pod, const Node& node, const Exit& exit, bool blocked, NodePlan& plan);
@@ -25,12 +25,10 @@ class Notices {
   const std::vector<Symbol>& strangeWebhooksIn(const Symbol& ns);
 
   const PodRules& rules_;
-  // By node.
-  absl::flat_hash_map<Symbol, std::vector<const Pod*>> finished_;
   // By namespace.
   absl::flat_hash_map<Symbol, std::vector<Symbol>> strange_webhooks_;
   // By label and workload: a value of the label that its pods may meet and have not run on.
-  absl::flat_hash_map<std::pair<Symbol, const Group*>, Symbol> untried_;
+  absl::flat_hash_map<std::pair<Symbol, const Workload*>, Symbol> untried_;
 };
 
 }  // namespace ebbway::planner

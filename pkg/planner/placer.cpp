@@ -68,8 +68,7 @@ Placer::NodeIds Placer::destinations(size_t mover, size_t most) {
 
 Placement::Step Placer::ranked(size_t mover, const NodeIds& nodes) {
   const Pod& pod = movers_[mover].replacement;
-  // A StatefulSet makes the new pod only once the old one has gone.
-  const bool overlaps = movers_[mover].pod->ready && !pod.ownedBy(Kind::StatefulSet);
+  const bool overlaps = movers_[mover].pod->ready && overlapsReplacement(pod);
   const std::vector<Rank> ranks = simulation_.rank(
       pod, overlaps ? &simulation_.node(movers_[mover].from).node() : nullptr, nodes, random_);
   // Of nodes that tie, one that will not be drained later.

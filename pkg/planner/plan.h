@@ -13,6 +13,15 @@ namespace ebbway::planner {
 
 inline constexpr std::string_view kNoPlace = "NoPlaceToMovePods";
 
+// How the nodes of a plan go.
+enum class DrainStyle : uint8_t {
+  EachNode,
+  Together,
+  // In these two, budgets have time to recover between nodes.
+  Rolling,
+  Shrink,
+};
+
 struct PlanOptions {
   // Absent: the config's, or else each node's own.
   std::optional<RuleSet> rules = RuleSet::Eviction;
@@ -33,6 +42,8 @@ struct PlanOptions {
   bool start_first = false;
   // The drain sees through any such move that it finds under way.
   bool settles_moves = false;
+  // These do not come back from their wave, for somebody else has cordoned them.
+  std::vector<Symbol> stay_cordoned;
   // Whether to work out how many more nodes would do, which takes several plans.
   bool find_shortfall = true;
   // A shrink takes the nodes in the order given, and not the cheapest first.

@@ -8,7 +8,7 @@ namespace {
 
 Plan drainTogether(const Snapshot& snapshot, std::span<const Symbol> nodes,
                    const PlanOptions& options, bool rehearse) {
-  Workspace workspace{snapshot, nodes, options, Pace::AtOnce};
+  Workspace workspace{snapshot, nodes, options, DrainStyle::Together};
   Simulation& simulation = workspace.simulation();
   std::vector<NodeId> blocked_by_rules;
   for (const NodeId id : workspace.nodes()) {
@@ -46,7 +46,7 @@ Plan drainTogether(const Snapshot& snapshot, std::span<const Symbol> nodes,
 }  // namespace
 
 Plan planEach(const Snapshot& snapshot, std::span<const Symbol> nodes, const PlanOptions& options) {
-  Workspace workspace{snapshot, nodes, options, Pace::Alone};
+  Workspace workspace{snapshot, nodes, options, DrainStyle::EachNode};
   for (const NodeId id : workspace.nodes()) {
     workspace.planAlone(id);
   }
@@ -58,6 +58,12 @@ Plan planTogether(const Snapshot& snapshot, std::span<const Symbol> nodes,
   return planWithSpares(snapshot, nodes, options, [&](const Snapshot& with, bool rehearse) {
     return drainTogether(with, nodes, options, rehearse);
   });
+}
+
+Plan planAs(DrainStyle style, const Snapshot& snapshot, std::span<const Symbol> nodes,
+            const PlanOptions& options) {
+  constexpr std::array kPlanners{planEach, planTogether, planRolling, planShrink};
+  return kPlanners.at(std::to_underlying(style))(snapshot, nodes, options);
 }
 
 }  // namespace ebbway::planner

@@ -24,4 +24,8 @@ Plan planRolling(const Snapshot& snapshot, std::span<const Symbol> nodes,
 Plan planShrink(const Snapshot& snapshot, std::span<const Symbol> nodes,
                 const PlanOptions& options);
 
+// Whichever of those four the style names.
+Plan planAs(DrainStyle style, const Snapshot& snapshot, std::span<const Symbol> nodes,
+            const PlanOptions& options);
+
 }  // namespace ebbway::planner

@@ -20,16 +20,19 @@ DrainOptions withFlags(const PlanOptions& options) {
 
 }  // namespace
 
-PodRules::PodRules(const Snapshot& snapshot, const PlanOptions& options, Pace pace)
+PodRules::PodRules(const Snapshot& snapshot, const PlanOptions& options, DrainStyle style)
+    : PodRules(snapshot, options, style,
+               std::make_shared<const Rulebook>(Scheduler{options.config},
+                                                ClusterRules{withFlags(options)})) {}
+
+PodRules::PodRules(const Snapshot& snapshot, const PlanOptions& options, DrainStyle style,
+                   std::shared_ptr<const Rulebook> rulebook)
     : snapshot_(snapshot),
       options_(options),
-      pace_(pace),
-      scheduler_(options.config),
-      rules_(withFlags(options)),
-      groups_(snapshot, options.config.drain),
-      mixed_os_(snapshot.nodesDifferIn(keys::kOs)) {
-  exits_.reserve(pace == Pace::Alone ? 0 : snapshot.objects(Kind::Pod).size());
-}
+      style_(style),
+      rulebook_(std::move(rulebook)),
+      workloads_(snapshot, options.config.drain.operators, options.config.drain.gangs),
+      mixed_os_(snapshot.nodesDifferIn(keys::kOs)) {}
 
 Fate PodRules::fateOf(const Pod& pod, const OperatorRow* run_by) const {
   if (run_by && run_by->per_node) {
@@ -41,7 +44,8 @@ Fate PodRules::fateOf(const Pod& pod, const OperatorRow* run_by) const {
   const Fate fate = set == RuleSet::Eviction ? fateUnderKubectl(pod, snapshot_)
                                              : under_remover(pod, chainOf(node).options());
   // Work that only ever migrates is not stopped to wait for its node.
-  const bool comes_back = pace_ == Pace::InWaves && !options_.replace &&
+  const bool comes_back = style_ == DrainStyle::Rolling && !options_.replace &&
+                          !std::ranges::contains(options_.stay_cordoned, node.name()) &&
                           (run_by == nullptr || run_by->clears != OperatorRow::Clears::ByMigration);
   return fate == Fate::Moves && comes_back && tieTo(node, pod, snapshot_) ? Fate::Waits : fate;
 }
@@ -62,15 +66,16 @@ bool PodRules::wantsStartFirst(const Pod& pod, const Membership& membership) con
       std::ranges::any_of(evictionWebhooksIn(pod.key.ns, snapshot_), isStartFirstWebhook)) {
     return true;
   }
-  const Group* workload = membership.workload;
+  const Workload* workload = membership.workload;
   if (!options_.start_first || !workload || !workload->is_service) {
     return false;
   }
   const Symbol& home = snapshot_.find<Pod>(pod.key)->node_name;
   const Budgets budgets = snapshot_.budgetsOf(pod);
-  return std::ranges::all_of(
-             workload->pods,
-             [&](const Pod* other) { return !other->ready || other->node_name == home; }) ||
+  return std::ranges::all_of(workload->pods,
+                             [&](const Pod* other) {
+                               return !serves(*other, snapshot_) || other->node_name == home;
+                             }) ||
          (!budgets.empty() && neverAllowsEviction(*budgets.front(), snapshot_, pod));
 }
 
@@ -87,7 +92,7 @@ const Exit& PodRules::exitOf(const Pod& pod) const {
   if (!is_new) {
     return exit;
   }
-  exit.membership = groups_.of(pod);
+  exit.membership = workloads_.of(pod);
   exit.fate = fateOf(pod, exit.membership.run_by);
   exit.cleared_by_operator = operatorClears(pod, exit.membership);
   exit.starts_first = exit.fate == Fate::Moves && startsFirst(pod, exit.membership);
@@ -100,7 +105,7 @@ const Exit& PodRules::exitOf(const Pod& pod) const {
     if (const Controller* controller = snapshot_.controllerOf(pod)) {
       replacement->node_name = controller->template_node_name;
     }
-    scheduler_.admit(*replacement, snapshot_, options_.now);
+    scheduler().admit(*replacement, snapshot_, options_.now);
     exit.replacement = replacement;
     if (mixed_os_ && !selectsOn(pod, keys::kOs)) {
       exit.os = nodeOf(*snapshot_.find<Pod>(pod.key)).labels.get(keys::kOs);
@@ -116,7 +121,7 @@ std::optional<Blocker> PodRules::blockerOnceReplaced(const Pod& pod) const {
   if (!verdict.blocked()) {
     return std::nullopt;
   }
-  const Membership membership = groups_.of(pod);
+  const Membership membership = workloads_.of(pod);
   if (verdict.reason == &kNotEnoughPdb) {
     // The budget's status does not count the replacement as healthy yet.
     const PodDisruptionBudget& budget = *snapshot_.budgetsOf(pod).front();

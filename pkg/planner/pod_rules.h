@@ -2,20 +2,11 @@
 
 #include <absl/container/node_hash_map.h>
 
-#include "pkg/planner/groups.h"
 #include "pkg/planner/plan.h"
 #include "pkg/scheduler/scheduler.h"
+#include "pkg/workloads/workloads.h"
 
 namespace ebbway::planner {
-
-// How the nodes of a plan go.
-enum class Pace : uint8_t {
-  Alone,
-  AtOnce,
-  // In these two, budgets have time to recover between nodes.
-  InWaves,
-  ForGood,
-};
 
 // What a drain does to a pod.
 struct Exit {
@@ -38,27 +29,43 @@ struct Exit {
 // What the plan's rules make of each pod. The arguments must outlive this object.
 class PodRules {
  public:
-  PodRules(const Snapshot& snapshot, const PlanOptions& options, Pace pace);
+  PodRules(const Snapshot& snapshot, const PlanOptions& options, DrainStyle style);
+  // The same rules for another snapshot, at a fraction of the cost.
+  PodRules(const PodRules& like, const Snapshot& snapshot)
+      : PodRules(snapshot, like.options_, like.style_, like.rulebook_) {}
 
   const Snapshot& snapshot() const { return snapshot_; }
   const PlanOptions& options() const { return options_; }
-  Pace pace() const { return pace_; }
-  const Scheduler& scheduler() const { return scheduler_; }
-  const Groups& groups() const { return groups_; }
-  RuleSet setOf(const Node& node) const { return rules_.setOf(node); }
-  const DrainChain& chainOf(const Node& node) const { return rules_.chainOf(node); }
+  DrainStyle style() const { return style_; }
+  const Scheduler& scheduler() const { return rulebook_->scheduler; }
+  const Workloads& workloads() const { return workloads_; }
+  RuleSet setOf(const Node& node) const { return rulebook_->drain.setOf(node); }
+  const DrainChain& chainOf(const Node& node) const { return rulebook_->drain.chainOf(node); }
+
+  bool holdsGang(const NodeInfo& node) const {
+    return std::ranges::any_of(
+        node.pods(), [&](const PodPtr& pod) { return exitOf(*pod).membership.gang != nullptr; });
+  }
 
   // Whether its replacement is to start first, if that can be done.
   bool wantsStartFirst(const Pod& pod, const Membership& membership) const;
 
   // Worked out once for a pod, and once more for its replacements.
   const Exit& exitOf(const Pod& pod) const;
+  void expectExits(size_t pods) { exits_.reserve(pods); }
   // Voids every reference to an Exit.
   void forgetExits() { exits_.clear(); }
   // For a replacement from an earlier wave, if being new or Ready blocks it.
   std::optional<Blocker> blockerOnceReplaced(const Pod& pod) const;
 
  private:
+  struct Rulebook {
+    Scheduler scheduler;
+    ClusterRules drain;
+  };
+
+  PodRules(const Snapshot& snapshot, const PlanOptions& options, DrainStyle style,
+           std::shared_ptr<const Rulebook> rulebook);
   const Node& nodeOf(const Pod& pod) const { return snapshot_.node(pod.node_name)->node(); }
   Fate fateOf(const Pod& pod, const OperatorRow* run_by) const;
   bool operatorClears(const Pod& pod, const Membership& membership) const;
@@ -66,10 +73,9 @@ class PodRules {
 
   const Snapshot& snapshot_;
   const PlanOptions& options_;
-  Pace pace_;
-  Scheduler scheduler_;
-  ClusterRules rules_;
-  Groups groups_;
+  DrainStyle style_;
+  std::shared_ptr<const Rulebook> rulebook_;
+  Workloads workloads_;
   bool mixed_os_;
   // A replacement's fate also depends on the rules of the node that it has landed on.
   mutable absl::node_hash_map<std::pair<ObjectKey, std::optional<RuleSet>>, Exit> exits_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "pkg/planner/spare_room.h"
+
 namespace ebbway::planner {
 namespace {
 
@@ -45,6 +47,9 @@ std::optional<Risk> rehearseOnce(Simulation& simulation, const PodRules& rules,
 
 std::optional<Risk> findRisk(Simulation& simulation, const PodRules& rules,
                              std::span<const Wave> waves) {
+  if (hasRoomToSpare(simulation, rules, waves)) {
+    return std::nullopt;
+  }
   const Work limit = simulation.work() + kRehearsalEffort / (rules.options().quick ? 5 : 1);
   for (size_t round = 0;
        round < kMostRehearsals && (round < kLeastRehearsals || simulation.work() < limit);

@@ -59,7 +59,7 @@ Rollout rollOut(Workspace& workspace, std::vector<NodeId> order, const WaveRules
     simulation.setLastResort(id, true);
   }
   Whereabouts whereabouts{simulation, workspace.rules()};
-  absl::flat_hash_set<const Group*> restarted;
+  absl::flat_hash_set<const Workload*> restarted;
   while (!rollout.left.empty()) {
     WaveRules now = how;
     if (rollout.waves.empty()) {
@@ -72,7 +72,7 @@ Rollout rollOut(Workspace& workspace, std::vector<NodeId> order, const WaveRules
     bringBack(simulation, wave.selection.nodes);
     whereabouts.note(wave.selection.evacuation);
     rollout.gatherings += wave.gatherings;
-    for (const Group* gang : wave.restarted_gangs) {
+    for (const Workload* gang : wave.restarted_gangs) {
       rollout.extra_restarts += restarted.insert(gang).second ? 0 : 1;
     }
     std::erase_if(rollout.left, [&](NodeId id) { return !simulation.room(id).last_resort; });
@@ -122,8 +122,10 @@ Rollout fewestWaves(Workspace& workspace, const PlanOptions& options, bool rehea
   const std::tuple ideal{size_t{0}, size_t{0}, size_t{0},
                          (count + limits.most_nodes - 1) / limits.most_nodes, false};
 
+  const bool has_gangs = std::ranges::any_of(
+      order, [&](NodeId id) { return workspace.rules().holdsGang(simulation.node(id)); });
   const Work limit = simulation.work() + kQuestionEffort / (options.quick ? 5 : 1);
-  Rollout best = rollOut(workspace, order, {limits, as_scheduled}, count);
+  Rollout best = rollOut(workspace, order, {limits, as_scheduled, has_gangs}, count);
   if (rehearse) {
     best.rehearse(workspace);
   }
@@ -143,7 +145,7 @@ Rollout fewestWaves(Workspace& workspace, const PlanOptions& options, bool rehea
     // one can save a wave later.
     const size_t small = first_try ? 1 + tried / 3 % 2 : 1;
     const GangTurn gang_turn = tried % 4 == 1 ? GangTurn::First : GangTurn::Last;
-    Rollout rollout = rollOut(workspace, order, {limits, as_scheduled, gang_turn},
+    Rollout rollout = rollOut(workspace, order, {limits, as_scheduled, has_gangs, gang_turn},
                               tried % 3 == 2 ? small : count);
     if (rehearse && rollout.cost() < best.cost()) {
       rollout.rehearse(workspace);
@@ -192,7 +194,7 @@ void noteEachWave(Workspace& workspace, Rollout& rollout) {
 
 Plan drainInWaves(const Snapshot& snapshot, std::span<const Symbol> nodes,
                   const PlanOptions& options, bool rehearse) {
-  Workspace workspace{snapshot, nodes, options, Pace::InWaves};
+  Workspace workspace{snapshot, nodes, options, DrainStyle::Rolling};
   for (const NodeId id : workspace.nodes()) {
     if (!workspace.planOf(id).drainable()) {
       workspace.tryAlone(id, Choice::First);  // For the rest of its blockers.

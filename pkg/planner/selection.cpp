@@ -219,7 +219,7 @@ Demand Demand::of(const Simulation& simulation, const PodRules& rules, NodeId id
     if (exit.budget) {
       demand.evictions.spend(*exit.budget);
     }
-    const Group* workload = exit.membership.workload;
+    const Workload* workload = exit.membership.workload;
     if (exit.membership.serves && workload && workload->wave_share) {
       demand.evictions.spend(*workload->wave_share);
     }

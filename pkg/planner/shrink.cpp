@@ -64,7 +64,7 @@ Selection selectGreedily(Workspace& workspace, Margins& margins,
 
 Plan planShrink(const Snapshot& snapshot, std::span<const Symbol> nodes,
                 const PlanOptions& options) {
-  Workspace workspace{snapshot, nodes, options, Pace::ForGood};
+  Workspace workspace{snapshot, nodes, options, DrainStyle::Shrink};
   Simulation& simulation = workspace.simulation();
   Margins margins{simulation, workspace.rules(), strandedByEachNode(workspace)};
   const std::vector<NodeId> candidates = cheapestFirst(workspace);

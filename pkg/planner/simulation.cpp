@@ -66,10 +66,6 @@ Simulation::Simulation(Snapshot snapshot, std::vector<const NodeInfo*> nodes,
     return std::min(sizeOf(allocatable.cpu - info->requested().cpu, 0),
                     sizeOf(0, allocatable.memory - info->requested().memory));
   });
-  const bool whole_cluster = nodes.size() == snapshot_.lagging().nodeCount();
-  if (whole_cluster) {
-    snapshot_.expectMoves(snapshot_.lagging().objects(Kind::Pod).size());
-  }
   nodes_.reserve(nodes.size());
   rooms_.resize(nodes.size());
   ceilings_.resize(nodes.size() / kRunOfNodes + 1);
@@ -79,7 +75,7 @@ Simulation::Simulation(Snapshot snapshot, std::vector<const NodeInfo*> nodes,
     nodes_.push_back(*info);
     refreshRoom(nodes_.size() - 1);
   }
-  if (whole_cluster) {
+  if (nodes.size() == snapshot_.lagging().nodeCount()) {
     layOutInOrder(nodes_);
   }
 }
@@ -157,10 +153,11 @@ void Simulation::close(NodeId id) {
 
 void Simulation::reopen(NodeId id) {
   const Node& node = nodes_[id].node();
-  editNode(id,
-           std::make_shared<Node>(options_.replace ? freshCopyOf(node, node.name().str() + ".new")
-                                                   : uncordoned(node)),
-           false);
+  if (options_.replace) {
+    editNode(id, std::make_shared<Node>(freshCopyOf(node, node.name().str() + ".new")), false);
+  } else if (!std::ranges::contains(options_.stay_cordoned, node.name())) {
+    editNode(id, std::make_shared<Node>(uncordoned(node)), false);
+  }
 }
 
 void Simulation::setPresent(const PodPtr& pod, NodeId id, bool present) {

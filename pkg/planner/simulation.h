@@ -84,6 +84,7 @@ class Simulation {
   void place(const Pod& pod, NodeId to);
   // Not taken back by a Trial.
   void setLastResort(NodeId id, bool last_resort);
+  void expectMoves(size_t pods) { snapshot_.expectMoves(pods); }
   // Frees what trials that were taken back have left behind.
   void settle() { snapshot_.settle(); }
 

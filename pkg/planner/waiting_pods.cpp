@@ -16,13 +16,9 @@ constexpr size_t kMostPending = 128;
 // How long a controller that states no size is given to replace a pod.
 constexpr Duration kReplacedWithin = std::chrono::minutes{1};
 
-auto controllerKey(const Pod& pod) {
-  return std::tuple{pod.key.ns, pod.controller->kind_name, pod.controller->name};
-}
-
 bool areSiblings(const Pod& left, const Pod& right) {
   return left.controller && right.controller && left.controller->name == right.controller->name &&
-         controllerKey(left) == controllerKey(right);
+         controllerKeyOf(left) == controllerKeyOf(right);
 }
 
 // One controller's pods that are on drained nodes or have left them, the former first.
@@ -69,7 +65,7 @@ bool isReplacement(const Pod& pod, const DrainsUnderWay& drains, const Snapshot&
 WaitingPods waitingBeside(const Pod& placing, const DrainsUnderWay& drains,
                           const Snapshot& snapshot, Time now) {
   WaitingPods waiting;
-  std::map<std::tuple<Symbol, Symbol, Symbol>, Displaced> by_controller;
+  std::map<WorkloadKey, Displaced> by_controller;
   for (const Symbol& name : drains.nodes) {
     const NodeInfo* node = waiting.leaving.size() < kMostLeaving ? snapshot.node(name) : nullptr;
     for (const PodPtr& pod : node ? node->pods() : std::span<const PodPtr>{}) {
@@ -78,7 +74,7 @@ WaitingPods waitingBeside(const Pod& placing, const DrainsUnderWay& drains,
       }
       waiting.leaving.push_back(pod->key);
       if (pod->controller && !pod->ownedBy(Kind::DaemonSet)) {
-        Displaced& displaced = by_controller[controllerKey(*pod)];
+        Displaced& displaced = by_controller[controllerKeyOf(*pod)];
         displaced.pods.push_back(pod);
         displaced.yet_to_move += pod->terminating() ? 0 : 1;
       }
@@ -86,7 +82,7 @@ WaitingPods waitingBeside(const Pod& placing, const DrainsUnderWay& drains,
   }
   for (const Evictee& evictee :
        drains.evictees | std::views::reverse | std::views::take(kMostLeaving)) {
-    Displaced& displaced = by_controller[controllerKey(*evictee.pod)];
+    Displaced& displaced = by_controller[controllerKeyOf(*evictee.pod)];
     if (!std::ranges::contains(displaced.pods, evictee.pod->key, &Pod::key)) {
       displaced.pods.push_back(evictee.pod);
     }
@@ -97,7 +93,7 @@ WaitingPods waitingBeside(const Pod& placing, const DrainsUnderWay& drains,
 
   const auto count_pending = [&](const Pod& pod) {
     const auto displaced =
-        pod.controller ? by_controller.find(controllerKey(pod)) : by_controller.end();
+        pod.controller ? by_controller.find(controllerKeyOf(pod)) : by_controller.end();
     if (displaced != by_controller.end()) {
       ++displaced->second.pending;
       // A StatefulSet's new pod has the old one's name and volumes.

@@ -9,7 +9,7 @@ namespace ebbway::planner {
 void Whereabouts::addTrips(const Evacuation& evacuation, Trips& trips) {
   for (const Placement::Step& step : evacuation.placement.steps) {
     const Mover& mover = evacuation.movers[step.mover];
-    const Group* workload = mover.exit.membership.workload;
+    const Workload* workload = mover.exit.membership.workload;
     if (workload && workload->is_service && workload->pods.size() > 1) {
       trips[mover.pod->key] = {mover.from, step.to, workload};
     }
@@ -53,7 +53,7 @@ std::vector<NodeId> Whereabouts::gatherers(const Evacuation& evacuation) const {
 
 std::vector<Finding> Whereabouts::lostSpread() const {
   // The first pod by name speaks for its workload.
-  absl::flat_hash_map<const Group*, ObjectKey> moved;
+  absl::flat_hash_map<const Workload*, ObjectKey> moved;
   for (const auto& [key, trip] : trips_) {
     ObjectKey& first = moved.try_emplace(trip.workload, key).first->second;
     first = std::min(first, key);

@@ -24,7 +24,7 @@ class Whereabouts {
   struct Trip {
     NodeId from;
     NodeId to;
-    const Group* workload;
+    const Workload* workload;
   };
   using Trips = absl::flat_hash_map<ObjectKey, Trip>;
 

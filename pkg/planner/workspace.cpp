@@ -10,16 +10,23 @@
 namespace ebbway::planner {
 
 Workspace::Workspace(const Snapshot& snapshot, std::span<const Symbol> nodes,
-                     const PlanOptions& options, Pace pace)
-    : rules_(snapshot, options, pace),
+                     const PlanOptions& options, DrainStyle style)
+    : rules_(snapshot, options, style),
       simulation_(snapshot, rules_),
       diagnosis_(snapshot, simulation_),
       judge_(rules_, nodes),
       positions_(simulation_.nodeCount()) {
+  if (style != DrainStyle::EachNode) {
+    const size_t pods = snapshot.objects(Kind::Pod).size() * nodes.size() /
+                        std::max<size_t>(1, snapshot.nodeCount());
+    rules_.expectExits(pods);
+    simulation_.expectMoves(pods);
+  }
   for (const Symbol& name : nodes) {
     positions_[simulation_.idOf(name)] = nodes_.size();
     nodes_.push_back(simulation_.idOf(name));
-    plan_.nodes.push_back(pace == Pace::Alone ? NodePlan{} : judge_.next(*snapshot.node(name)));
+    plan_.nodes.push_back(style == DrainStyle::EachNode ? NodePlan{}
+                                                        : judge_.next(*snapshot.node(name)));
   }
 }
 

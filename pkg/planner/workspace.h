@@ -15,9 +15,10 @@ inline constexpr Work kQuestionEffort = 10'000'000;
 // The arguments must outlive this object.
 class Workspace {
  public:
-  // Starts from the rules' verdict on each node, except that at Pace::Alone `planAlone` gives it.
+  // Starts from the rules' verdict on each node, except that at DrainStyle::EachNode `planAlone`
+  // gives it.
   Workspace(const Snapshot& snapshot, std::span<const Symbol> nodes, const PlanOptions& options,
-            Pace pace);
+            DrainStyle style);
 
   const PodRules& rules() const { return rules_; }
   Simulation& simulation() { return simulation_; }

@@ -217,8 +217,8 @@ void Metrics::countRoomKept() { state_->room_kept.Increment(); }
 
 void Metrics::countFallback() { state_->fallbacks.Increment(); }
 
-void Metrics::countMove(MoveNews news) {
-  state_->moves.Add({{"result", kMoveNames.at(std::to_underlying(news))}}).Increment();
+void Metrics::countMove(MoveResult result) {
+  state_->moves.Add({{"result", kMoveNames.at(std::to_underlying(result))}}).Increment();
 }
 
 void Metrics::countPreemption(Decision::Kind kind, Mode mode) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "pkg/control/move_controller.h"
+#include "pkg/controllers/move_controller.h"
 #include "pkg/mirror/mirror.h"
 #include "pkg/preemption/choice.h"
 #include "pkg/server/drain_report.h"
@@ -47,7 +47,7 @@ class Metrics {
   void countReturn();
   void countRoomKept();
   void countFallback();
-  void countMove(MoveNews news);
+  void countMove(MoveResult result);
   void countPreemption(Decision::Kind kind, Mode mode);
   void countBudgetWrite(const Result<>& result);
   // `what` is "config" or "certificates".

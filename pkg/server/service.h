@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "pkg/admission/eviction_gate.h"
-#include "pkg/control/offer_controller.h"
+#include "pkg/controllers/offer_controller.h"
 #include "pkg/extender/extender.h"
 #include "pkg/http/server.h"
 #include "pkg/server/metrics.h"

@@ -31,20 +31,21 @@ void NodeInfo::count(const Pod& pod, int change) {
 void NodeInfo::add(PodPtr pod) {
   requested_ += pod->held();
   count(*pod, 1);
-  pods_.push_back(std::move(pod));
+  pods_.edit().push_back(std::move(pod));
 }
 
 void NodeInfo::remove(const Pod& pod) {
-  const auto position = std::ranges::find(pods_, &pod, &PodPtr::get);
+  std::vector<PodPtr>& pods = pods_.edit();
+  const auto position = std::ranges::find(pods, &pod, &PodPtr::get);
   const PodPtr keep_alive = std::move(*position);
-  pods_.erase(position);
+  pods.erase(position);
 
   // Sums this large have saturated or been rounded, so subtracting would not undo them.
   constexpr double kExactLimit = 9e15;
   if (requested_.saturated() || std::max(scored_cpu_, scored_memory_) > kExactLimit) {
     NodeInfo recounted;
     recounted.setNode(node_);
-    for (const PodPtr& remaining : pods_) {
+    for (const PodPtr& remaining : pods) {
       recounted.add(remaining);
     }
     *this = std::move(recounted);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "pkg/api/pod.h"
+#include "pkg/base/cow.h"
 
 namespace ebbway {
 
@@ -15,7 +16,9 @@ class NodeInfo {
   const NodePtr& nodePtr() const { return node_; }
   const Symbol& name() const { return node_->name(); }
   // Bound and assumed pods, terminating ones included and finished ones not.
-  std::span<const PodPtr> pods() const { return pods_; }
+  std::span<const PodPtr> pods() const {
+    return pods_.get() ? *pods_.get() : std::span<const PodPtr>{};
+  }
   const Resources& requested() const { return requested_; }
   // The part of that which only some versions of kube-scheduler count.
   double disputedCpu() const { return disputed_cpu_; }
@@ -71,7 +74,8 @@ class NodeInfo {
   int dated_pods_ = 0;
   int64_t birth_seconds_ = 0;
   size_t pod_stamps_ = 0;
-  std::vector<PodPtr> pods_;
+  // Shared, so that copying every node of a cluster touches none of its pods.
+  Cow<std::vector<PodPtr>> pods_;
   double disputed_cpu_ = 0;
   double disputed_memory_ = 0;
 };

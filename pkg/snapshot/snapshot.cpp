@@ -149,17 +149,39 @@ const Controller* Snapshot::controllerOf(const Pod& pod) const {
       find(*pod.controller->kind, {pod.key.ns, pod.controller->name}));
 }
 
+const Controller* Snapshot::controller(const WorkloadKey& key) const {
+  const std::optional<Kind> kind = findKind({}, key.kind.view());
+  return kind && isControllerKind(*kind)
+             ? static_cast<const Controller*>(find(*kind, {key.ns, key.name}))
+             : nullptr;
+}
+
+std::vector<WorkloadKey> Snapshot::controllersUnder(const WorkloadKey& key) const {
+  static const Symbol replica_set{infoOf(Kind::ReplicaSet).name};
+  std::vector<WorkloadKey> all{key};
+  const CowSet<ObjectKey> below = state_->revisions.valueOr(key, {});
+  below.forEach([&](const ObjectKey& set, std::monostate /*unused*/) {
+    all.push_back({key.ns, replica_set, set.name});
+  });
+  state_->named_sets.valueOr(key, {}).forEach([&](const Symbol& name, std::monostate /*unused*/) {
+    if (!below.contains({key.ns, name})) {
+      all.push_back({key.ns, replica_set, name});
+    }
+  });
+  return all;
+}
+
 const Tally* Snapshot::replicasOf(const Pod& pod) const {
-  return pod.controller ? state_->replicas.find(Owner{pod}) : nullptr;
+  return pod.controller ? state_->replicas.find(controllerKeyOf(pod)) : nullptr;
 }
 
 std::vector<const Tally*> Snapshot::revisionsOf(const Pod& pod) const {
   std::vector<const Tally*> all{replicasOf(pod)};
   if (const Controller* controller = controllerOf(pod)) {
-    state_->revisions.valueOr({controller->owner_kind, {pod.key.ns, controller->owner_name}}, {})
+    state_->revisions.valueOr(ownerKeyOf(*controller), {})
         .forEach([&](const ObjectKey& other, std::monostate /*unused*/) {
           if (other != controller->key) {
-            all.push_back(state_->replicas.find({pod.controller->kind_name, other}));
+            all.push_back(state_->replicas.find({other.ns, pod.controller->kind_name, other.name}));
           }
         });
   }
@@ -169,7 +191,7 @@ std::vector<const Tally*> Snapshot::revisionsOf(const Pod& pod) const {
 
 std::vector<const Controller*> Snapshot::revisionsBeside(const Controller& controller) const {
   std::vector<const Controller*> all;
-  state_->revisions.valueOr({controller.owner_kind, {controller.key.ns, controller.owner_name}}, {})
+  state_->revisions.valueOr(ownerKeyOf(controller), {})
       .forEach([&](const ObjectKey& key, std::monostate /*unused*/) {
         all.push_back(static_cast<const Controller*>(find(controller.kind, key)));
       });

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "pkg/api/workloads.h"
+#include "pkg/api/workload_key.h"
 #include "pkg/base/result.h"
 #include "pkg/snapshot/cohort_index.h"
 #include "pkg/snapshot/device_index.h"
@@ -95,6 +95,8 @@ class Snapshot {
     return domains(label_key) != nullptr && domains(label_key)->size() > 1;
   }
 
+  // How often the node has been seen to lose its cordon, which a reader of snapshots could miss.
+  int uncordonsOf(const Symbol& name) const { return state_->uncordons.valueOr(name, 0); }
   const CowSet<Symbol>& departingNodes() const { return state_->departing; }
   // How many nodes each remover manages, by `indexOf`.
   const std::array<int, kRemoverCount>& removers() const { return state_->removers; }
@@ -104,15 +106,22 @@ class Snapshot {
   bool isPvcInUse(const ObjectKey& claim) const { return state_->claim_users.contains(claim); }
 
   const Controller* controllerOf(const Pod& pod) const;
+  const Controller* controller(const WorkloadKey& key) const;
+  // The key itself, and each ReplicaSet that is below it or whose name says that it may be.
+  std::vector<WorkloadKey> controllersUnder(const WorkloadKey& key) const;
+  // Its pods that have not finished, placed or not.
+  template <typename Visit>
+  void forEachPodOf(const WorkloadKey& controller, const Visit& visit) const {
+    if (const auto* pods = state_->controlled.find(controller)) {
+      pods->forEach([&](const Symbol& /*name*/, const Pod* pod) { visit(*pod); });
+    }
+  }
   // The placed pods that have the same controller.
   const Tally* replicasOf(const Pod& pod) const;
   // Those of each revision: of every ReplicaSet of its Deployment, or every Job of its CronJob.
   std::vector<const Tally*> revisionsOf(const Pod& pod) const;
   // The controllers that have the same object above them, this one included.
   std::vector<const Controller*> revisionsBeside(const Controller& controller) const;
-  const Tally* replicasOf(const Controller& controller) const {
-    return state_->replicas.find({infoOf(controller.kind).name, controller.key});
-  }
   // Placed pods that carry the mark of having been released from their ReplicaSet.
   const CowMap<ObjectKey, PodPtr>& released() const { return state_->released; }
   const CohortIndex& cohorts() const { return state_->cohorts; }
@@ -121,6 +130,10 @@ class Snapshot {
   Budgets budgetsOf(const Pod& pod) const;
   // Placed pods with required anti-affinity that may apply to `pod`; some may come twice.
   void forEachRepeller(const Pod& pod, const std::function<void(const Pod&)>& visit) const;
+  // Those of its pods that hold no room on the node: they have finished, or it is absent.
+  const CowMap<ObjectKey, PodPtr>* unplacedOn(const Symbol& node_name) const {
+    return state_->unplaced.find(node_name);
+  }
   // Pods that wait for a node.
   const CowMap<ObjectKey, PodPtr>& unbound() const { return state_->unbound; }
   // Those of them by the node that preemption has promised them.
@@ -130,19 +143,6 @@ class Snapshot {
   }
 
  private:
-  // A pod's controller. A StatefulSet and a DaemonSet may well share a name.
-  struct Owner {
-    explicit Owner(const Pod& pod)
-        : kind(pod.controller->kind_name), key{pod.key.ns, pod.controller->name} {}
-
-    Owner(Symbol kind_name, ObjectKey name) : kind(std::move(kind_name)), key(std::move(name)) {}
-    size_t hash() const { return combineHashes(kind.hash(), key.hash()); }
-    bool operator==(const Owner&) const = default;
-
-    Symbol kind;
-    ObjectKey key;
-  };
-
   struct State {
     std::array<CowMap<ObjectKey, ObjectPtr>, kKindCount> objects;
     std::bitset<kKindCount> unknown;
@@ -155,10 +155,15 @@ class Snapshot {
     CowMap<Symbol, CowMap<ObjectKey, PodPtr>> nominees;
     CowMap<ObjectKey, PodPtr> unbound;
     CowMap<ObjectKey, PodPtr> released;
-    CowMap<Owner, Tally> replicas;
+    CowMap<WorkloadKey, Tally> replicas;
+    // By controller and name. `objects` keeps them alive.
+    CowMap<WorkloadKey, CowMap<Symbol, const Pod*>> controlled;
+    // The ReplicaSets among those, by the Deployment that their names speak of.
+    CowMap<WorkloadKey, CowSet<Symbol>> named_sets;
     // Controllers, by the object above them.
-    CowMap<Owner, CowSet<ObjectKey>> revisions;
+    CowMap<WorkloadKey, CowSet<ObjectKey>> revisions;
     CowSet<Symbol> departing;
+    CowMap<Symbol, int> uncordons;
     std::array<int, kRemoverCount> removers{};
     CohortIndex cohorts;
     DeviceIndex devices;
@@ -172,6 +177,7 @@ class Snapshot {
 
   // `change` is 1 to enter the object in the indexes and -1 to take it out.
   void reindex(const ObjectPtr& object, int change);
+  void fileUnderController(const Pod& pod, int change);
   void reindexPod(const PodPtr& pod, int change);
   void reindexPlacedPod(const PodPtr& pod, int change);
   void attachNode(const NodePtr& node);

@@ -43,6 +43,9 @@ void Snapshot::put(ObjectPtr object) {
     // Most node updates are heartbeats, which leave the indexes as they are.
     const auto& before = static_cast<const Node&>(*old);
     const auto& after = static_cast<const Node&>(*object);
+    if (before.unschedulable && !after.unschedulable) {
+      ++state.uncordons[after.name()];
+    }
     if (before.labels == after.labels && before.zone == after.zone &&
         before.remover == after.remover && before.allocatable.others == after.allocatable.others) {
       setMember(state.departing, after.name(), after.departing);
@@ -62,12 +65,16 @@ void Snapshot::erase(Kind kind, const ObjectKey& key) {
     ++state_.edit().edits[index(kind)];
     state_.edit().objects[index(kind)].erase(old->key);
     reindex(old, -1);
+    if (kind == Kind::Node) {
+      state_.edit().uncordons.erase(old->key.name);
+    }
   }
 }
 
 void Snapshot::reindex(const ObjectPtr& object, int change) {
   if (object->kind == Kind::Pod) {
     state_.edit().devices.adjust(static_cast<const Pod&>(*object), change);
+    fileUnderController(static_cast<const Pod&>(*object), change);
     reindexPod(std::static_pointer_cast<const Pod>(object), change);
   } else if (object->kind == Kind::Node) {
     const auto node = std::static_pointer_cast<const Node>(object);
@@ -85,13 +92,33 @@ void Snapshot::reindex(const ObjectPtr& object, int change) {
   } else if (isControllerKind(object->kind)) {
     if (const auto& controller = static_cast<const Controller&>(*object);
         !controller.owner_name.empty()) {
-      file(state_.edit().revisions,
-           Owner{controller.owner_kind, {object->key.ns, controller.owner_name}}, object->key,
-           std::monostate{}, change);
+      file(state_.edit().revisions, ownerKeyOf(controller), object->key, std::monostate{}, change);
     }
   } else if (object->kind == Kind::VolumeAttachment) {
     file(state_.edit().attachments, static_cast<const VolumeAttachment&>(*object).node_name,
          object->key, std::monostate{}, change);
+  }
+}
+
+void Snapshot::fileUnderController(const Pod& pod, int change) {
+  if (!pod.controller || pod.finished()) {
+    return;
+  }
+  State& state = state_.edit();
+  const WorkloadKey controller = controllerKeyOf(pod);
+  CowMap<Symbol, const Pod*>& pods = state.controlled[controller];
+  const bool is_only_one = pods.size() == (change > 0 ? 0 : 1);
+  if (change > 0) {
+    pods[pod.key.name] = &pod;
+  } else {
+    eraseFromGroup(state.controlled, controller, pod.key.name);
+  }
+  if (const auto deployment = is_only_one ? deploymentNamedIn(controller) : std::nullopt) {
+    if (change > 0) {
+      state.named_sets[*deployment][controller.name];
+    } else {
+      eraseFromGroup(state.named_sets, *deployment, controller.name);
+    }
   }
 }
 
@@ -130,7 +157,7 @@ void Snapshot::reindexPlacedPod(const PodPtr& pod, int change) {
   }
   state.cohorts.adjust(*pod, info.node(), change);
   if (pod->controller) {
-    const Owner owner{*pod};
+    const WorkloadKey owner = controllerKeyOf(*pod);
     Tally& replicas = state.replicas[owner];
     replicas.adjust(*pod, info.node(), change);
     if (replicas.total.all == 0) {

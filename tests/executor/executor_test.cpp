@@ -1,6 +1,6 @@
 #include "pkg/executor/executor.h"
 
-#include "pkg/executor/mark_json.h"
+#include "pkg/actuator/mark_json.h"
 #include "tests/planner/planning.h"
 
 namespace ebbway::executor {
@@ -20,73 +20,96 @@ using testing::UnorderedElementsAre;
 class PaperDrain {
  public:
   PaperDrain(const Objects& objects, const Names& nodes, DrainRequest request = {})
-      : cluster(planner::clusterWith(3, objects)),
-        request_(std::move(request)),
-        executor_(std::in_place, request_, cluster, Marks{}, nodes, false) {}
+      : cluster(planner::clusterWith(3, objects)), request_(std::move(request)) {
+    restart(nodes);
+  }
 
   // The pods that it evicts in the next seconds.
   Texts evictions(int seconds = 2) {
-    Texts evicted;
-    for (int tick = 0; tick < seconds * 4 && !over; ++tick) {
-      const Step step = executor_->next(cluster, {}, now_ += Duration{250});
-      editNodes(step);
-      for (const PodPtr& pod : step.evictions) {
-        evicted.push_back(pod->key.name.str());
-        if (refuses) {
-          executor_->onEviction(*pod, {EvictionReply::Kind::Refused}, now_);
-          continue;
-        }
-        cluster.erase(Kind::Pod, pod->key);
-        executor_->onEviction(*pod, {EvictionReply::Kind::Granted}, now_);
-      }
-      over = step.last;
+    evicted_.clear();
+    for (int tick = 0; tick < seconds * 20 && !over; ++tick) {
+      now_ += Duration{50};
+      takeOneStep();
     }
-    return evicted;
+    return evicted_;
   }
 
   void restart(const Names& added = {}) {
-    executor_.emplace(request_, cluster, marksIn(cluster), added, false);
+    Start start;
+    for (const Symbol& name : added) {
+      start.nodes.push_back(cluster.node(name)->nodePtr());
+    }
+    ended_.clear();
+    executor_.emplace(request_, start, cluster, marksIn(cluster), now_);
   }
-  void takeOneStep() { editNodes(executor_->next(cluster, {}, now_)); }
+  void takeOneStep() {
+    const Step step = executor_->next({cluster}, std::exchange(ended_, {}), now_);
+    for (const Call& call : step.calls) {
+      if (!std::holds_alternative<RunCommand>(call.action)) {
+        ended_.push_back({call.id, std::visit([this](const auto& action) { return serve(action); },
+                                              call.action)});
+      }
+    }
+    events.append_range(step.events);
+    over = step.last;
+  }
   void put(const std::string& object) { cluster.put(objectOf(object)); }
   std::string whyStopped() const {
-    return executor_->stopped() ? executor_->stopped()->message : "";
+    return over && events.back().kind == EventKind::Stopped ? events.back().message : "";
   }
+  bool told(EventKind kind) const { return std::ranges::contains(events, kind, &DrainEvent::kind); }
 
   Snapshot cluster;
   std::set<Symbol> tainted;
+  std::vector<DrainEvent> events;
   bool over = false;
   bool refuses = false;
   bool keeps_taints = true;
 
  private:
-  void editNodes(const Step& step) {
-    const auto edit = [&](const Symbol& name, const auto& change) {
-      auto edited = std::make_shared<Node>(cluster.node(name)->node());
-      change(*edited);
-      cluster.put(std::move(edited));
-    };
-    for (const NodeWrite& write : step.writes) {
-      edit(write.node->name(), [&](Node& each) {
-        each.unschedulable = each.departing = write.mark && write.mark->cordons;
-        each.annotations =
-            write.mark ? Labels{}.with("ebbway.io/drain", encodeMark(*write.mark)) : Labels{};
-      });
-    }
-    for (const Symbol& name : step.untaint) {
-      edit(name, [](Node& each) { each.taints.clear(); });
-      tainted.erase(name);
-    }
-    for (const Symbol& name : keeps_taints ? step.taint : Names{}) {
-      edit(name, [](Node& each) {
+  void editNode(const Symbol& name, const std::function<void(Node&)>& change) {
+    auto edited = std::make_shared<Node>(cluster.node(name)->node());
+    change(*edited);
+    cluster.put(std::move(edited));
+  }
+
+  Answer serve(const WriteMark& write) {
+    const bool cordons = write.mark && write.mark->cordons;
+    editNode(write.node->name(), [&](Node& each) {
+      each.unschedulable = each.departing = cordons;
+      each.annotations =
+          write.mark ? Labels{}.with("ebbway.io/drain", encodeMark(*write.mark)) : Labels{};
+    });
+    return WriteMark::Answer{cordons};
+  }
+  Answer serve(const SetSteeringTaint& write) {
+    editNode(write.node, [](Node& each) { each.taints.clear(); });
+    tainted.erase(write.node);
+    if (write.present && keeps_taints) {
+      editNode(write.node, [](Node& each) {
         each.taints = {{"ebbway.io/steering", {}, TaintEffect::PreferNoSchedule}};
       });
-      tainted.insert(name);
+      tainted.insert(write.node);
     }
+    return {};
   }
+  Answer serve(const Evict& evict) {
+    evicted_.push_back(evict.pod->key.name.str());
+    if (refuses) {
+      return Evict::Answer{Evict::Answer::Verdict::Refused, "not now"};
+    }
+    cluster.erase(Kind::Pod, evict.pod->key);
+    return Evict::Answer{Evict::Answer::Verdict::Granted};
+  }
+  static Answer serve(const InspectNode& /*read*/) { return InspectNode::Answer{}; }
+  static Answer serve(const InspectPod& /*read*/) { return InspectPod::Answer{.lives = true}; }
+  static Answer serve(const AskWitnesses& /*ask*/) { return AskWitnesses::Answer{}; }
+  static Answer serve(const auto& /*other*/) { return {}; }
 
   DrainRequest request_;
   std::optional<Executor> executor_;
+  std::vector<Completion> ended_;
+  Texts evicted_;
   Time now_ = kNow;
 };
 
@@ -262,24 +285,86 @@ TEST(Executor, HoldsPodsThatWaitForTheirNodeUntilASiblingIsReady) {
   PaperDrain drain{{tied("db-0"), tied("db-1"), ofSet("n2", "db-2").running(false),
                     WorkloadBuilder{"StatefulSet", "db", 3}},
                    {"n1"},
-                   {.style = Style::Rolling}};
+                   {.style = planner::DrainStyle::Rolling}};
   EXPECT_THAT(drain.evictions(), IsEmpty());
   drain.put(ofSet("n2", "db-2"));
   EXPECT_THAT(drain.evictions(), UnorderedElementsAre("db-0", "db-1"));
 }
 
-TEST(Executor, WaitsOnlyOnceForAPodThatMayNeverBeRecreated) {
+TEST(Executor, AwaitsNoReplacementFromAnOwnerThatIsNotKnownToMakeOne) {
   PaperDrain drain{
       {PodBuilder{"step"}.onNode("n1").running().ownedBy("Workflow", "w", {}, "argoproj.io/v1")},
-      {"n1"},
-      {.timeout = Duration{1000}}};
+      {"n1"}};
   EXPECT_THAT(drain.evictions(5), ElementsAre("step"));
+  EXPECT_TRUE(drain.told(EventKind::NotReplaced) && drain.told(EventKind::Done));
+  EXPECT_FALSE(drain.told(EventKind::Replaced));
+}
+
+TEST(Executor, MovesAnUnknownOwnersPodsInTurnOnceItHasMadeAnother) {
+  const auto clone = [](std::string_view on, std::string_view name, bool ready = true) {
+    return PodBuilder{name}.onNode(on).running(ready).ownedBy("CloneSet", "c", {}, "kruise.io/v1");
+  };
+  PaperDrain drain{{clone("n1", "a"), clone("n1", "b")}, {"n1"}};
+  EXPECT_THAT(drain.evictions(), ElementsAre("a"));
+  drain.put(clone("n2", "c", false));
+  EXPECT_THAT(drain.evictions(60), IsEmpty());
+  drain.put(clone("n2", "c"));
+  EXPECT_THAT(drain.evictions(), ElementsAre("b"));
+}
+
+TEST(Executor, WaitsOnlyOnceForAnOperatorThatMakesNoPod) {
+  PaperDrain drain{{PodBuilder{"vm"}.onNode("n1").running().ownedBy("StrimziPodSet", "s", {},
+                                                                    "core.strimzi.io/v1")},
+                   {"n1"},
+                   {.timeout = Duration{1000}}};
+  EXPECT_THAT(drain.evictions(5), ElementsAre("vm"));
   EXPECT_THAT(drain.whyStopped(), HasSubstr("no node"));
   EXPECT_THAT(marksIn(drain.cluster), IsEmpty());
 }
 
+TEST(Executor, LeavesAPodThatKeepsComingBackInSpiteOfTheCordon) {
+  PaperDrain drain{{podOn("n1", "web-0"), podOn("n2", "web-x"), sized("web", 2)}, {"n1"}};
+  int evicted = 0;
+  while (!drain.evictions().empty()) {
+    ASSERT_LT(++evicted, 5);
+    drain.put(podOn("n1", fmt::format("web-{}", evicted)));
+  }
+  EXPECT_TRUE(drain.told(EventKind::Warning) && drain.told(EventKind::Done));
+}
+
+TEST(Executor, KeepsTimingAWaitAcrossRestarts) {
+  PaperDrain drain{{podOn("n1", "web-1"), podOn("n2", "web-2"), sized("web", 2)},
+                   {"n1"},
+                   {.timeout = std::chrono::seconds{60}}};
+  EXPECT_THAT(drain.evictions(25), ElementsAre("web-1"));
+  drain.restart();
+  drain.evictions(25);
+  drain.restart();
+  drain.evictions(9);
+  EXPECT_FALSE(drain.over);
+  drain.evictions(3);
+  EXPECT_THAT(drain.whyStopped(), HasSubstr("its replacement has no node"));
+
+  drain.over = false;
+  drain.restart();
+  drain.evictions(50);
+  EXPECT_FALSE(drain.over) << "after a stop, the next run has the whole timeout";
+}
+
+TEST(Executor, StopsForAToolThatKeepsUncordoning) {
+  PaperDrain drain{{podOn("n1", "web-1").safeToEvict(false), sized("web", 1)}, {"n1"}};
+  for (int round = 0; round < 20 && !drain.over; ++round) {
+    drain.evictions(1);
+    auto open = std::make_shared<Node>(drain.cluster.node("n1")->node());
+    open->unschedulable = false;
+    drain.cluster.put(std::move(open));
+  }
+  EXPECT_TRUE(drain.told(EventKind::CordonedAgain));
+  EXPECT_THAT(drain.whyStopped(), HasSubstr("keeps uncordoning"));
+}
+
 TEST(Executor, FixesItsNodesAtTheFirstWaveAndNoSooner) {
-  PaperDrain drain{{}, {"n1", "n2"}, {.style = Style::Rolling}};
+  PaperDrain drain{{}, {"n1", "n2"}, {.style = planner::DrainStyle::Rolling}};
   drain.takeOneStep();
   drain.restart({"n2", "n3"});
   drain.evictions();
@@ -296,6 +381,16 @@ TEST(Marks, OfFormatOneAreReadWhole) {
   EXPECT_EQ(
       encodeMark(marksIn(snapshotOf({node("n1").annotation("ebbway.io/drain", text)})).at("n1")),
       text);
+  const std::string with_more =
+      R"({"format":1,"run":"drain","phase":"emptied","cordons":true,"holds":false,"partial":false,"begun":true,)"
+      R"("emptiedAt":"2026-01-01T00:00:00Z","bootID":"b","heartbeat":"","rebooted":true,"newestNode":"2025-01-01T00:00:00Z",)"
+      R"("wereReady":["a/d"],"listed":true,"mayReturn":[],"evicted":[{"pod":"a/p","uid":"v","groupKind":"Cluster","group":"d",)"
+      R"("controllerKind":"","controller":"d","ready":2,"bound":3,"waitsForNode":false,"pending":1,"expected":true}],)"
+      R"("waits":[{"reason":"replacement","pod":"a/p","since":"2026-01-01T00:00:00Z"}]})";
+  EXPECT_EQ(
+      encodeMark(
+          marksIn(snapshotOf({node("n1").annotation("ebbway.io/drain", with_more)})).at("n1")),
+      with_more);
   for (const char* bad :
        {"yes", R"({"format":2,"phase":"done"})", R"({"format":1,"phase":"done","evicted":3})"}) {
     EXPECT_THROW(marksIn(snapshotOf({node("n1").annotation("ebbway.io/drain", bad)})), InputError)

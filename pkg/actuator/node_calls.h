@@ -1,0 +1,16 @@
+#pragma once
+
+#include "pkg/executor/actions.h"
+#include "pkg/kube/client.h"
+
+// A drain's calls about nodes. Those that return no Result throw an InputError.
+namespace ebbway {
+
+executor::WriteMark::Answer writeMark(kube::Client& client, const executor::WriteMark& write,
+                                      const kube::CallOptions& call);
+Result<> setSteeringTaint(kube::Client& client, const executor::SetSteeringTaint& write,
+                          const kube::CallOptions& call);
+executor::InspectNode::Answer inspectNode(kube::Client& client, const executor::InspectNode& read,
+                                          const kube::CallOptions& call);
+
+}  // namespace ebbway

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "pkg/api/object.h"
+#include "pkg/kube/client.h"
+
+namespace ebbway {
+
+enum class Errand : uint8_t { DryRun, Abort, Drain, Upgrade };
+
+// Without these a drain could not tell whether a replacement is still to come.
+inline constexpr std::array kKindsForDrains{Kind::PodDisruptionBudget, Kind::ReplicaSet,
+                                            Kind::StatefulSet, Kind::DaemonSet, Kind::Job};
+
+// Fails with a list of the rights that the errand needs and the user lacks.
+Result<> checkRights(kube::Client& client, Errand errand, const ObjectKey& lease,
+                     bool starts_first);
+
+}  // namespace ebbway

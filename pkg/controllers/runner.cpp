@@ -1,0 +1,56 @@
+#include "pkg/controllers/runner.h"
+
+#include <algorithm>
+
+#include "pkg/base/sleep.h"
+
+namespace ebbway {
+namespace {
+
+constexpr Duration kLongestBreather{500};
+
+// Keeping the snapshot itself would make the mirror copy whatever it edits.
+auto outlineOf(const executor::Situation& situation) {
+  uint64_t edits = 0;
+  for (const KindInfo& info : allKinds()) {
+    edits += situation.snapshot.edits(info.kind);
+  }
+  return std::tuple{edits, situation.stale, situation.muted, situation.rival, situation.interrupts};
+}
+
+}  // namespace
+
+executor::Step takeStep(executor::Reconciler& reconciler, Actuator& actuator,
+                        const executor::Situation& situation,
+                        std::span<const executor::Completion> completions, Time now) {
+  executor::Step step = reconciler.next(situation, completions, now);
+  for (const executor::Call& call : step.calls) {
+    actuator.start(call);
+  }
+  return step;
+}
+
+void runToEnd(executor::Reconciler& reconciler, Actuator& actuator, const RunnerOptions& options) {
+  auto before = outlineOf({});
+  for (Time wake_at = systemNow(); !options.stop.stop_requested();) {
+    const std::vector<executor::Completion> completions =
+        actuator.takeEnded(std::clamp(std::min(wake_at, systemNow() + options.period) - systemNow(),
+                                      Duration{0}, options.period));
+    const executor::Situation situation = options.observe();
+    const Time now = systemNow();
+    if (completions.empty() && now < wake_at && outlineOf(situation) == before) {
+      continue;
+    }
+    const executor::Step step = takeStep(reconciler, actuator, situation, completions, now);
+    options.on_step(step);
+    if (step.last) {
+      return;
+    }
+    wake_at = step.wake_at;
+    before = outlineOf(situation);
+    // A large cluster is looked at less often, so that the mirror keeps up.
+    sleepUnlessStopped(options.stop, std::min(systemNow() - now, kLongestBreather));
+  }
+}
+
+}  // namespace ebbway

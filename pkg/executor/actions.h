@@ -1,0 +1,140 @@
+#pragma once
+
+#include <variant>
+
+#include "pkg/drain/release.h"
+#include "pkg/executor/mark.h"
+
+// What an actuator can be asked to do, and what it answers. Each may safely be done twice, and an
+// object that has gone is no error.
+namespace ebbway::executor {
+
+// Makes the node's mark, cordon and autoscaler annotation what the mark says, in one write.
+struct WriteMark {
+  struct Answer {
+    // By us or by anybody else.
+    bool cordoned = false;
+  };
+
+  NodePtr node;
+  // Empty: nothing of ours is to remain.
+  std::optional<Mark> mark;
+  // A mark that was edited by hand goes too.
+  bool whoever_wrote_it = false;
+};
+
+struct SetSteeringTaint {
+  Symbol node;
+  bool present = false;
+};
+
+// Reads past the watch.
+struct InspectNode {
+  struct Answer {
+    // It exists, and is not cordoned.
+    bool open = false;
+    NodeHeartbeat heartbeat;
+    // The UIDs of those that have not finished.
+    std::vector<Symbol> pods;
+  };
+
+  NodePtr node;
+  bool with_pods = false;
+  bool with_beat = false;
+};
+
+struct InspectPod {
+  struct Answer {
+    // It exists, and has not begun to end.
+    bool lives = false;
+    bool released = false;
+    std::string version;
+  };
+
+  PodPtr pod;
+};
+
+struct Evict {
+  struct Answer {
+    enum class Verdict : uint8_t { Granted, Refused, Unknown };
+
+    Verdict verdict;
+    std::string message;
+    Duration retry_after{0};
+  };
+
+  PodPtr pod;
+  // If set, it holds only for this resourceVersion.
+  std::string version;
+};
+
+struct ReleasePod {
+  PodPtr pod;
+  Release release;
+  Deployment deployment;
+};
+
+struct RestorePod {
+  struct Answer {
+    bool was_released = false;
+  };
+
+  PodPtr pod;
+  std::string why;
+  // It was the webhook's move, and has run out of time.
+  bool failed = false;
+};
+
+// Asks why a pod does not start.
+struct AskWitnesses {
+  struct Answer {
+    std::string words;
+  };
+
+  std::vector<ObjectKey> pods;
+  std::optional<ControllerId> controller;
+};
+
+struct RecordEvent {
+  // A node or a pod.
+  ObjectPtr about;
+  bool warning = false;
+  std::string reason;
+  std::string message;
+};
+
+// Its outcome comes when the command ends.
+struct RunCommand {
+  Symbol node;
+};
+
+struct EndCommand {
+  Symbol node;
+};
+
+using Action = std::variant<WriteMark, SetSteeringTaint, InspectNode, InspectPod, Evict, ReleasePod,
+                            RestorePod, AskWitnesses, RecordEvent, RunCommand, EndCommand>;
+
+using Answer =
+    std::variant<std::monostate, WriteMark::Answer, InspectNode::Answer, InspectPod::Answer,
+                 Evict::Answer, RestorePod::Answer, AskWitnesses::Answer>;
+
+// After an error of the kind Unavailable, the action may have been done all the same.
+using Outcome = Result<Answer>;
+
+using CallId = uint64_t;
+
+struct Call {
+  CallId id = 0;
+  Action action;
+};
+
+struct Completion {
+  CallId id = 0;
+  Outcome outcome;
+};
+
+// Every call but RunCommand has its outcome within this.
+inline constexpr Duration kLongestCall = std::chrono::seconds{90};
+
+}  // namespace ebbway::executor

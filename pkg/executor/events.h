@@ -1,0 +1,49 @@
+#pragma once
+
+#include "pkg/api/object.h"
+
+namespace ebbway::executor {
+
+enum class EventKind : uint8_t {
+  // The run.
+  Resumed,
+  Wave,
+  Done,
+  Refused,
+  Stopped,
+  // A node.
+  Cordoned,
+  CordonedAgain,
+  Emptied,
+  CommandStarted,
+  CommandDone,
+  Uncordoned,
+  LeftCordoned,
+  NodeReplaced,
+  GivenBack,
+  NodeGone,
+  Undone,
+  // A pod.
+  Evicted,
+  Replaced,
+  NotReplaced,
+  Steering,
+  Released,
+  Restored,
+  // Either.
+  Waiting,
+  Warning,
+};
+
+// Such as "Cordoned". Scripts read these.
+std::string_view nameOf(EventKind kind);
+
+// Something that the user should hear of.
+struct DrainEvent {
+  EventKind kind;
+  Symbol node;
+  ObjectKey pod;
+  std::string message;
+};
+
+}  // namespace ebbway::executor

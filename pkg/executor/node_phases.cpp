@@ -1,0 +1,375 @@
+#include "pkg/executor/node_phases.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace ebbway::executor {
+namespace {
+
+// The scheduler has a watch of its own, which may be behind ours.
+constexpr Duration kCordonLead{200};
+// More often than this, some tool is set on keeping the node open.
+constexpr int kMostCordonsLifted = 5;
+constexpr Duration kShortestPoll{250};
+constexpr Duration kLongestPoll = std::chrono::seconds{2};
+
+Wait waitForWatch(const Symbol& node) {
+  return {WaitReason::WatchLags, node, {}, "the watch has yet to show the node as it is"};
+}
+
+}  // namespace
+
+NodePhases::NodePhases(const DrainRequest& request, NodeMarks& marks, const Snapshot& snapshot)
+    : request_(request), marks_(marks), comebacks_(request) {
+  Time newest_old_node = Time::max();
+  for (auto& [name, mark] : marks.wanted()) {
+    if (!infoOf(mark.phase).closed) {
+      continue;
+    }
+    Track& track = tracks_[name];
+    track.cordon_seen_at = Time{};
+    track.uncordons = snapshot.uncordonsOf(name);
+    track.attempted = isRolling() && mark.emptied_at != Time{};
+    if (mark.phase == Phase::Draining || mark.phase == Phase::Emptied) {
+      mark.phase = Phase::Draining;
+    }
+    if (track.attempted) {
+      const Time by_our_clock = mark.emptied_at - std::chrono::seconds{1};
+      newest_old_node = std::min(newest_old_node, mark.newest_node.value_or(by_our_clock));
+    }
+  }
+  comebacks_.noteOldNodes(snapshot, newest_old_node);
+}
+
+NodePhases::Handler NodePhases::handlerOf(Phase phase) {
+  static constexpr std::array<Handler, kPhases.size()> kHandlers{nullptr,
+                                                                 &NodePhases::whileWaiting,
+                                                                 &NodePhases::whileDraining,
+                                                                 &NodePhases::whileEmptied,
+                                                                 &NodePhases::whileUpgraded,
+                                                                 &NodePhases::whileBack};
+  return kHandlers.at(std::to_underlying(phase));
+}
+
+void NodePhases::enter(Phase phase, const Symbol& name) {
+  marks_.wanted().at(name).phase = phase;
+  inspections_.forget(name);
+}
+
+void NodePhases::startWave(std::span<const Symbol> nodes, const Snapshot& snapshot) {
+  const Time newest_node = comebacks_.noteOldNodes(snapshot);
+  for (const Symbol& name : nodes) {
+    enter(Phase::Draining, name);
+    tracks_[name] = {};
+    Mark& mark = marks_.wanted().at(name);
+    mark.cordons = true;
+    mark.holds = mark.holds && !request_.plan.replace;
+    mark.listed = false;
+    if (isRolling()) {
+      mark.newest_node = newest_node;
+      mark.were_ready = readyOwnersOn(*snapshot.node(name));
+    }
+    marks_.tellOnceWritten({EventKind::Cordoned, name, {}, "ebbway is draining the node"});
+  }
+}
+
+NodePhases::Survey NodePhases::advance(bool winding_down, const Look& look) {
+  Survey survey;
+  for (auto& [name, mark] : marks_.wanted()) {
+    if (!marks_.exists(name) && mark.phase >= Phase::Back) {
+      // No node will come back for them.
+      std::erase_if(mark.replacements, std::mem_fn(&PendingReplacement::waits_for_node));
+    }
+    const Visit visit{name, mark, tracks_[name], look, survey};
+    for (std::optional<Phase> before; before != mark.phase && handlerOf(mark.phase);) {
+      survey.progress = survey.progress || before;
+      before = mark.phase;
+      if (!winding_down || mark.phase > Phase::Emptied || visit.track.command_runs) {
+        (this->*handlerOf(mark.phase))(visit);
+      }
+    }
+    const bool is_over = mark.phase == Phase::Emptied && !isRolling() && visit.track.verified;
+    survey.in_hand +=
+        mark.phase >= Phase::Draining && mark.phase <= Phase::Back && !is_over ? 1 : 0;
+  }
+  return survey;
+}
+
+void NodePhases::assumeIn(Snapshot& snapshot) const {
+  for (const auto& [name, track] : tracks_) {
+    const auto mark = track.attempted ? marks_.wanted().find(name) : marks_.wanted().end();
+    if (mark != marks_.wanted().end() && marks_.exists(name) &&
+        (mark->second.phase == Phase::Emptied || mark->second.phase == Phase::Upgraded)) {
+      auto down = std::make_shared<Node>(*marks_.node(name));
+      down->ready = false;
+      down->unreachable = down->departing = true;
+      snapshot.put(std::move(down));
+    }
+  }
+}
+
+bool NodePhases::hasGone(const Visit& visit) {
+  if (marks_.exists(visit.name)) {
+    return false;
+  }
+  visit.look.step.events.push_back(
+      {EventKind::NodeGone, visit.name, {}, "the node has been deleted"});
+  enter(Phase::Done, visit.name);
+  return true;
+}
+
+const InspectNode::Answer* NodePhases::inspect(const Visit& visit) {
+  const bool upgraded = visit.mark.phase == Phase::Upgraded;
+  // A node that is long in coming back is asked less often.
+  const Duration period =
+      upgraded ? std::clamp((visit.look.step.now - visit.track.command_ended_at) / 10,
+                            kShortestPoll, kLongestPoll)
+               : kShortestPoll;
+  return inspections_.poll({.node = marks_.node(visit.name),
+                            .with_pods = !upgraded && !visit.track.command_runs,
+                            .with_beat = isRolling() && !visit.track.command_runs},
+                           period, visit.look.step);
+}
+
+// Returns whether the cordon is in place, and the scheduler has had time to see it.
+bool NodePhases::guardCordon(const Visit& visit) {
+  const auto& [name, mark, track, look, survey] = visit;
+  if (marks_.isChanging(name)) {
+    return false;
+  }
+  const bool shown = marks_.node(name)->unschedulable;
+  const InspectNode::Answer* live =
+      shown || track.cordon_seen_at ? inspections_.latest(name) : inspect(visit);
+  if ((live != nullptr && live->open) ||
+      (track.cordon_seen_at && (!shown || look.seen.uncordonsOf(name) > track.uncordons))) {
+    marks_.tellOnceWritten({EventKind::CordonedAgain,
+                            name,
+                            {},
+                            "somebody has uncordoned the node, so ebbway has cordoned it again"});
+    inspections_.forget(name);
+    track.cordon_seen_at.reset();
+    track.verified = mark.listed = false;
+    if (!track.command_runs && mark.phase != Phase::Upgraded &&
+        ++track.cordons_lifted > kMostCordonsLifted) {
+      look.step.waits.push_back(
+          {WaitReason::Uncordoned, name, {}, "somebody keeps uncordoning the node"});
+    }
+    return false;
+  }
+  if (shown && !track.cordon_seen_at) {
+    track.cordon_seen_at = look.step.now;
+    track.uncordons = look.seen.uncordonsOf(name);
+    inspections_.forget(name);
+  }
+  if (!shown || !look.step.reached(*track.cordon_seen_at + kCordonLead)) {
+    look.step.waits.push_back(waitForWatch(name));
+    return false;
+  }
+  return true;
+}
+
+// Reads the node past the watch, and says whether the watch shows every pod that it has.
+bool NodePhases::watchHasCaughtUp(const Visit& visit) {
+  const InspectNode::Answer* live = inspect(visit);
+  const auto shown = visit.look.seen.node(visit.name)->pods();
+  if (!live || !std::ranges::all_of(live->pods, [&](const Symbol& uid) {
+        return std::ranges::contains(shown, uid, &Pod::uid);
+      })) {
+    if (live) {
+      visit.look.step.waits.push_back(waitForWatch(visit.name));
+    }
+    return false;
+  }
+  if (std::string& boot_id = visit.mark.heartbeat.boot_id;
+      isRolling() && boot_id != live->heartbeat.boot_id) {
+    visit.mark.rebooted = visit.track.attempted;
+    boot_id = live->heartbeat.boot_id;
+  }
+  inspections_.forget(visit.name);
+  return true;
+}
+
+void NodePhases::whileWaiting(const Visit& visit) { hasGone(visit); }
+
+void NodePhases::whileDraining(const Visit& visit) {
+  const auto& [name, mark, track, look, survey] = visit;
+  if (hasGone(visit)) {
+    return;
+  }
+  const NodeInfo& node = *look.assumed().node(name);
+  if (!guardCordon(visit) || (!mark.listed && !watchHasCaughtUp(visit))) {
+    survey.cordons_lag = true;
+    return;
+  }
+  if (!mark.listed) {
+    track.residents.list(node, mark, look.rules);
+  }
+  std::vector<PodPtr> pods = track.residents.toEvict(node, mark, look);
+  if (!pods.empty() ||
+      std::ranges::contains(mark.replacements, false, &PendingReplacement::waits_for_node)) {
+    survey.to_empty.push_back({name, std::move(pods)});
+    return;
+  }
+  enter(Phase::Emptied, name);
+  if (isRolling()) {
+    mark.emptied_at = look.step.now;
+    mark.heartbeat.beat.clear();
+  }
+}
+
+// A command may delete its node, so by then every other must know that the run has begun.
+bool NodePhases::mayStartCommand(const Visit& visit) {
+  all_know_it_has_begun_ =
+      all_know_it_has_begun_ || std::ranges::all_of(marks_.wanted(), [&](const auto& entry) {
+        return !entry.second.isMember() || !marks_.exists(entry.first) ||
+               marks_.carries(entry.first, &Mark::begun);
+      });
+  return all_know_it_has_begun_ && marks_.carries(visit.name, [&](const Mark& written) {
+    return written.phase == Phase::Emptied && written.heartbeat == visit.mark.heartbeat;
+  });
+}
+
+void NodePhases::whileEmptied(const Visit& visit) {
+  const auto& [name, mark, track, look, survey] = visit;
+  if (track.command_runs) {
+    if (marks_.exists(name)) {
+      guardCordon(visit);
+      track.residents.warnOfNewcomers(*look.assumed().node(name), look);
+    }
+    return;
+  }
+  if (track.given_up || hasGone(visit)) {
+    return;
+  }
+  const bool cordoned = guardCordon(visit);
+  if (!mark.listed || !track.residents.toEvict(*look.assumed().node(name), mark, look).empty()) {
+    enter(Phase::Draining, name);
+    track.verified = false;
+    return;
+  }
+  if (!cordoned || track.verified || (isRolling() && !mayStartCommand(visit)) ||
+      !watchHasCaughtUp(visit) || (isRolling() && !mayStartCommand(visit))) {
+    return;
+  }
+  track.verified = survey.progress = true;
+  look.step.events.push_back({EventKind::Emptied, name, {}, "the node is empty"});
+  if (isRolling()) {
+    track.command_runs = track.attempted = look.calls.ask(RunCommand{name}, look.step);
+    look.step.events.push_back({EventKind::CommandStarted, name, {}, "running the command"});
+  }
+}
+
+std::optional<Wait> NodePhases::onCommandEnd(const Symbol& name, const Outcome& outcome, Time now) {
+  Track& track = tracks_.at(name);
+  track.command_runs = false;
+  track.command_ended_at = now;
+  if (!outcome) {
+    track.given_up = true;
+    return Wait{WaitReason::Command,
+                name,
+                {},
+                (track.ending.empty() ? outcome.error().message : track.ending) +
+                    ", so the node stays cordoned"};
+  }
+  enter(Phase::Upgraded, name);
+  marks_.tellOnceWritten({EventKind::CommandDone, name, {}, "the command has finished"});
+  return std::nullopt;
+}
+
+void NodePhases::whileUpgraded(const Visit& visit) {
+  const auto& [name, mark, track, look, survey] = visit;
+  if (track.given_up) {
+    return;
+  }
+  const Node& old = *marks_.node(name);
+  const bool replaced = request_.plan.replace || !marks_.exists(name);
+  if (marks_.exists(name)) {
+    guardCordon(visit);
+    track.residents.warnOfNewcomers(*look.assumed().node(name), look);
+  }
+  std::optional<Wait> awaited;
+  if (replaced) {
+    awaited = comebacks_.untilReplaced(old, mark, look.seen, look.step);
+  } else if (!track.alive) {
+    const InspectNode::Answer* live = inspect(visit);
+    awaited = comebacks_.untilAlive(old, mark, live ? &live->heartbeat : nullptr);
+    track.alive = !awaited;
+  }
+  if (!replaced && track.alive) {
+    awaited = comebacks_.untilSettled(*look.seen.node(name), old, mark, look.step);
+  }
+  if (awaited) {
+    look.step.waits.push_back(*std::move(awaited));
+    return;
+  }
+  enter(Phase::Back, name);
+  mark.cordons = replaced;
+  marks_.tellOnceWritten(
+      replaced ? DrainEvent{EventKind::NodeReplaced, name, {}, "a new node has taken its place"}
+               : DrainEvent{EventKind::Uncordoned, name, {}, "the node is back"});
+}
+
+void NodePhases::whileBack(const Visit& visit) {
+  if (visit.mark.replacements.empty()) {
+    enter(Phase::Done, visit.name);
+  }
+}
+
+void NodePhases::endStep(Calls& calls, Step& step) {
+  inspections_.send(calls, step);
+  for (const Symbol& name : runningCommands()) {
+    step.waits.push_back({WaitReason::Command, name, {}, "its command is running"});
+  }
+}
+
+bool NodePhases::giveBack(const Symbol& name, std::string_view why) {
+  if (tracks_.at(name).attempted) {
+    return false;
+  }
+  enter(Phase::Waiting, name);
+  marks_.wanted().at(name).cordons = false;
+  marks_.tellOnceWritten({EventKind::GivenBack, name, {}, std::string{why}});
+  return true;
+}
+
+void NodePhases::startNoCommands() {
+  for (auto& [name, mark] : marks_.wanted()) {
+    const Track& track = tracks_[name];
+    if (mark.phase == Phase::Draining && track.attempted) {
+      enter(Phase::Emptied, name);
+    } else if (mark.phase == Phase::Emptied && !track.attempted && !track.verified) {
+      enter(Phase::Draining, name);
+    }
+    if (!track.attempted) {
+      mark.emptied_at = {};
+    }
+  }
+}
+
+void NodePhases::giveUp(const Symbol& name, std::string why, Calls& calls, Step& step) {
+  const auto found = tracks_.find(name);
+  if (found == tracks_.end()) {
+    return;
+  }
+  Track& track = found->second;
+  if (!track.command_runs) {
+    track.given_up = true;
+  } else if (track.ending.empty()) {
+    track.ending = std::move(why);
+    calls.ask(EndCommand{name}, step);
+  }
+}
+
+std::vector<Symbol> NodePhases::runningCommands() const {
+  return {std::from_range, tracks_ | std::views::filter([](const auto& entry) {
+                             return entry.second.command_runs;
+                           }) | std::views::keys};
+}
+
+bool NodePhases::awaitsComebacks() const {
+  return std::ranges::any_of(marks_.wanted(), [&](const auto& entry) {
+    return entry.second.phase == Phase::Upgraded && !tracks_.at(entry.first).given_up;
+  });
+}
+
+}  // namespace ebbway::executor

@@ -1,0 +1,106 @@
+#pragma once
+
+#include "pkg/executor/comeback.h"
+#include "pkg/executor/inspections.h"
+#include "pkg/executor/node_marks.h"
+#include "pkg/executor/residents.h"
+#include "pkg/executor/turns.h"
+
+namespace ebbway::executor {
+
+// Takes each node of a drain from its cordon to its return.
+class NodePhases {
+ public:
+  // What one look has found.
+  struct Survey {
+    // The nodes that are being drained, and still hold pods or await replacements.
+    std::vector<Leavers> to_empty;
+    // None of those may be touched yet: a replacement could land on a node that is about to go.
+    bool cordons_lag = false;
+    // How many nodes are between their cordon and their end.
+    size_t in_hand = 0;
+    bool progress = false;
+  };
+
+  // `request` and `marks` must outlive this object. Nodes that an earlier run had in hand are
+  // looked at afresh.
+  NodePhases(const DrainRequest& request, NodeMarks& marks, const Snapshot& snapshot);
+
+  void startWave(std::span<const Symbol> nodes, const Snapshot& snapshot);
+  // With `winding_down`, only nodes whose command has started get on.
+  Survey advance(bool winding_down, const Look& look);
+  // Those whose command has started, and that are not back, are down.
+  void assumeIn(Snapshot& snapshot) const;
+  // Ends every step, whether or not the cluster can be seen.
+  void endStep(Calls& calls, Step& step);
+
+  void onInspection(const InspectNode& what, const Outcome& outcome, Time now) {
+    inspections_.onOutcome(what, outcome, now);
+  }
+  // Returns why the drain has to stop, if it has to.
+  std::optional<Wait> onCommandEnd(const Symbol& name, const Outcome& outcome, Time now);
+
+  // Uncordons a node that has yet to be emptied, unless an earlier command may have half changed
+  // it. Returns whether it did.
+  bool giveBack(const Symbol& name, std::string_view why);
+  // For a drain that stops or pauses, once.
+  void startNoCommands();
+  // Ends the node's command, or stops waiting for its return.
+  void giveUp(const Symbol& name, std::string why, Calls& calls, Step& step);
+
+  std::vector<Symbol> runningCommands() const;
+  bool awaitsComebacks() const;
+
+ private:
+  // What a later run can find out for itself.
+  struct Track {
+    // When the watch first showed the cordon.
+    std::optional<Time> cordon_seen_at;
+    // Snapshot::uncordonsOf at that time.
+    int uncordons = 0;
+    int cordons_lifted = 0;
+    Residents residents;
+    // A read past the watch has shown it to be empty.
+    bool verified = false;
+    // Its command has started, in this run or an earlier one.
+    bool attempted = false;
+    bool command_runs = false;
+    // Why its command is being ended.
+    std::string ending;
+    Time command_ended_at;
+    bool alive = false;
+    bool given_up = false;
+  };
+  struct Visit {
+    const Symbol& name;
+    Mark& mark;
+    Track& track;
+    const Look& look;
+    Survey& survey;
+  };
+  using Handler = void (NodePhases::*)(const Visit&);
+
+  static Handler handlerOf(Phase phase);
+  void whileWaiting(const Visit& visit);
+  void whileDraining(const Visit& visit);
+  void whileEmptied(const Visit& visit);
+  void whileUpgraded(const Visit& visit);
+  void whileBack(const Visit& visit);
+
+  bool isRolling() const { return request_.style == planner::DrainStyle::Rolling; }
+  void enter(Phase phase, const Symbol& name);
+  bool hasGone(const Visit& visit);
+  bool guardCordon(const Visit& visit);
+  const InspectNode::Answer* inspect(const Visit& visit);
+  bool watchHasCaughtUp(const Visit& visit);
+  bool mayStartCommand(const Visit& visit);
+
+  const DrainRequest& request_;
+  NodeMarks& marks_;
+  std::map<Symbol, Track> tracks_;
+  Inspections inspections_;
+  Comebacks comebacks_;
+  bool all_know_it_has_begun_ = false;
+};
+
+}  // namespace ebbway::executor

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "pkg/executor/evictions.h"
+#include "pkg/executor/look.h"
+
+namespace ebbway::executor {
+
+// What evicting the pod would leave the drain waiting for. Empty if nothing takes its place.
+std::optional<PendingReplacement> replacementAfter(const Pod& pod, const planner::PodRules& rules);
+
+// Follows the replacements of evicted pods until they have arrived, or are known not to come.
+class Replacements {
+ public:
+  struct UnderWay {
+    Symbol node;
+    PendingReplacement replacement;
+    // How many pods its workload has yet to get onto nodes.
+    int64_t unbound = 0;
+    // Its operator has been asked, and has yet to end the old pod.
+    bool with_operator = false;
+  };
+
+  // Takes those that are over off the marks, and says what the others wait for. Returns whether any
+  // is over.
+  bool follow(Marks& marks, const Evictions& evictions, const Look& look);
+  // As of that call. One whose eviction has yet to be granted is not among them.
+  const std::vector<UnderWay>& underWay() const { return under_way_; }
+
+  void noteEviction(const PodPtr& pod) { evicted_[pod->uid].pod = pod; }
+  // A pod like the one that is awaited, or null.
+  const Pod* modelOf(const PendingReplacement& replacement, const Look& look) const;
+
+ private:
+  struct Evicted {
+    PodPtr pod;
+    std::optional<Time> gone_at;
+  };
+
+  std::optional<DrainEvent> endOf(const UnderWay& each, const Mark& mark, const Look& look);
+  void countThoseUnderWay(Marks& marks, const Snapshot& assumed) const;
+
+  std::vector<UnderWay> under_way_;
+  // By UID.
+  std::map<Symbol, Evicted> evicted_;
+};
+
+}  // namespace ebbway::executor

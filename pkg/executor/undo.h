@@ -1,0 +1,35 @@
+#pragma once
+
+#include "pkg/executor/calls.h"
+#include "pkg/executor/deadlines.h"
+
+namespace ebbway::executor {
+
+// `ebbway drain --abort`: lifts every run's cordons, taints and marks, and gives released pods
+// back.
+class Undo final : public Reconciler {
+ public:
+  Undo(const Snapshot& snapshot, Duration timeout, Time now);
+
+  // The last step's last event is Done or Stopped.
+  Step next(const Situation& situation, std::span<const Completion> completions, Time now) override;
+
+ private:
+  struct Traces {
+    NodePtr node;
+    bool tainted = false;
+    bool marked = false;
+  };
+
+  void onSuccess(const Action& action, const Answer& answer, Step& step);
+
+  std::map<Symbol, Traces> nodes_;
+  // By UID.
+  std::map<Symbol, PodPtr> released_;
+  Calls calls_;
+  Deadlines deadlines_;
+  // The first that was given up on.
+  std::optional<Wait> failure_;
+};
+
+}  // namespace ebbway::executor

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <vector>
+
+#include "pkg/api/object.h"
+#include "pkg/base/time.h"
+
+namespace ebbway::executor {
+
+enum class WaitReason : uint8_t {
+  // The API server.
+  CallUnderWay,
+  CallFails,
+  CallRefused,
+  ClusterUnseen,
+  WatchLags,
+  // A pod that has yet to leave.
+  Turn,
+  Blocked,
+  BlockedForNow,
+  Budget,
+  Harm,
+  LastReadyPod,
+  EarlierMember,
+  NoRoom,
+  NoRoomYet,
+  Steering,
+  EvictionRefused,
+  Operator,
+  Release,
+  MoveUndone,
+  // A pod that has been evicted.
+  Terminating,
+  Replacement,
+  PossibleReplacement,
+  // A node.
+  Uncordoned,
+  Command,
+  Heartbeat,
+  Reboot,
+  NewNode,
+  NodeNotReady,
+  PodNotBack,
+  Settling,
+  // The run.
+  Interrupted,
+  NoProgress,
+};
+
+// How long a wait may last.
+enum class Patience : uint8_t {
+  None,
+  // Waiting will not help, so only long enough for a passing state to pass.
+  Brief,
+  Timeout,
+  // The timeout starts again at any progress, for the pod is in a queue.
+  WhileOthersMove,
+  // Longer than whatever it stands behind, so that a stop names the cause.
+  Behind,
+  // The timeout and the settling, on one timer for all that a node's return takes.
+  Comeback,
+  // It ends by itself, at the deadline that it comes with.
+  Own,
+};
+
+struct WaitInfo {
+  // As it is stored.
+  std::string_view name;
+  Patience patience;
+  // It is in the ordinary course of things, and never told or stored.
+  bool quiet = false;
+};
+
+const WaitInfo& infoOf(WaitReason reason);
+std::optional<WaitReason> findWaitReason(std::string_view name);
+inline bool isAboutApiServer(WaitReason reason) { return reason <= WaitReason::WatchLags; }
+
+struct ControllerId {
+  Kind kind;
+  ObjectKey key;
+
+  bool operator==(const ControllerId&) const = default;
+};
+
+// Something that holds the drain up.
+struct Wait {
+  WaitReason reason;
+  Symbol node;
+  ObjectKey pod;
+  std::string message;
+  // The pods and the controller that can say why a pod does not start.
+  std::vector<ObjectKey> witnesses;
+  std::optional<ControllerId> controller;
+  // When the drain stops for it, or it is over. Deadlines fills it in.
+  Time deadline = Time::max();
+
+  Wait until(Time end) && {
+    deadline = end;
+    return std::move(*this);
+  }
+};
+
+// What a later run needs in order to go on timing a wait.
+struct WaitStart {
+  WaitReason reason;
+  ObjectKey pod;
+  Time since;
+
+  bool operator==(const WaitStart&) const = default;
+};
+
+}  // namespace ebbway::executor

@@ -1,0 +1,144 @@
+#include "tests/sim/api.h"
+
+#include <absl/functional/overload.h>
+
+#include "pkg/actuator/mark_json.h"
+#include "pkg/api/well_known.h"
+
+namespace ebbway::sim {
+
+using executor::Outcome;
+
+Outcome Api::serve(const executor::Action& action) {
+  using Verdict = executor::Evict::Answer::Verdict;
+  if (withdrawn.contains(action.index())) {
+    return std::holds_alternative<executor::Evict>(action)
+               ? Outcome{executor::Evict::Answer{Verdict::Refused, "HTTP 403: forbidden"}}
+               : fail(ErrorKind::Forbidden, "HTTP 403: forbidden");
+  }
+  return std::visit(absl::Overload{[](const executor::AskWitnesses& /*ask*/) {
+                                     return Outcome{executor::AskWitnesses::Answer{}};
+                                   },
+                                   [](const executor::RecordEvent& /*event*/) { return Outcome{}; },
+                                   [](const executor::RunCommand& /*run*/) { return Outcome{}; },
+                                   [](const executor::EndCommand& /*end*/) { return Outcome{}; },
+                                   [&](const auto& other) { return handle(other); }},
+                    action);
+}
+
+Outcome Api::handle(const executor::WriteMark& write) {
+  Machine* machine = cluster_.machineOf(*write.node);
+  if (!machine) {
+    return executor::WriteMark::Answer{};
+  }
+  machine->cordoned_by_us = write.mark && write.mark->cordons;
+  cluster_.editNode(*machine, [&](Node& node) {
+    node.annotations = {};
+    if (write.mark) {
+      node.annotations = node.annotations.with(keys::kDrainMark, encodeMark(*write.mark));
+    }
+    if (write.mark && write.mark->holds) {
+      node.annotations = node.annotations.with(keys::kScaleDownDisabled, "true");
+    }
+  });
+  timeline_.note("{} is marked {}{}", write.node->name(),
+                 write.mark ? infoOf(write.mark->phase).name : "no more",
+                 machine->node->unschedulable ? ", cordoned" : "");
+  return executor::WriteMark::Answer{machine->node->unschedulable};
+}
+
+Outcome Api::handle(const executor::SetSteeringTaint& write) {
+  if (Machine* machine = cluster_.machineNamed(write.node)) {
+    timeline_.note("{} is {}", write.node, write.present ? "tainted" : "untainted");
+    cluster_.editNode(*machine, [&](Node& node) {
+      std::erase_if(node.taints,
+                    [](const Taint& taint) { return taint.key == keys::kSteeringTaint; });
+      if (write.present) {
+        node.taints.push_back({keys::kSteeringTaint, {}, TaintEffect::PreferNoSchedule});
+      }
+    });
+  }
+  return {};
+}
+
+Outcome Api::handle(const executor::InspectNode& read) {
+  executor::InspectNode::Answer answer;
+  if (const Machine* machine = cluster_.machineOf(*read.node)) {
+    answer.open = !machine->node->unschedulable;
+    answer.heartbeat = {std::to_string(machine->boots),
+                        read.with_beat ? nodes_.beatOf(*machine) : " "};
+  }
+  if (read.with_pods) {
+    std::ranges::transform(cluster_.podsOn(read.node->name()), std::back_inserter(answer.pods),
+                           &Pod::uid);
+  }
+  return answer;
+}
+
+Outcome Api::handle(const executor::InspectPod& read) {
+  const PodPtr pod = cluster_.current(*read.pod);
+  if (!pod) {
+    return executor::InspectPod::Answer{};
+  }
+  return executor::InspectPod::Answer{!pod->terminating(), pod->annotations.has(keys::kReleased),
+                                      std::to_string(pod->version)};
+}
+
+Outcome Api::handle(const executor::Evict& evict) {
+  using Answer = executor::Evict::Answer;
+  const auto named = cluster_.pods().find(evict.pod->key.name);
+  if (named == cluster_.pods().end()) {
+    return Answer{Answer::Verdict::Granted};
+  }
+  const PodPtr pod = named->second;
+  if (pod->uid != evict.pod->uid ||
+      (!evict.version.empty() && evict.version != std::to_string(pod->version))) {
+    return Answer{Answer::Verdict::Unknown, "HTTP 409: the precondition failed"};
+  }
+  const auto* budget = cluster_.find<PodDisruptionBudget>(Kind::PodDisruptionBudget, appOf(*pod));
+  const bool is_free = budget == nullptr || pod->phase != PodPhase::Running || pod->terminating() ||
+                       (!pod->ready && budget->desired_healthy > 0 &&
+                        budget->current_healthy >= budget->desired_healthy);
+  if (!is_free && budget->disruptions_allowed < 1) {
+    return Answer{Answer::Verdict::Refused, "HTTP 429: it would violate the budget"};
+  }
+  if (!is_free) {
+    cluster_.edit(*budget, [](PodDisruptionBudget& spent) { --spent.disruptions_allowed; });
+  }
+  if (!pod->terminating()) {
+    on_eviction(*pod);
+    cluster_.beginToEnd(pod);
+  }
+  return Answer{Answer::Verdict::Granted};
+}
+
+Outcome Api::handle(const executor::ReleasePod& release) {
+  const PodPtr pod = cluster_.current(*release.pod);
+  if (!pod || pod->terminating() || !pod->controller) {
+    return fail(ErrorKind::Conflict, "the pod has changed");
+  }
+  timeline_.note("{} is released", pod->key.name);
+  cluster_.edit(*pod, [&](Pod& released) {
+    released.controller.reset();
+    released.labels = released.labels.without(keys::kTemplateHash);
+    released.annotations = {{keys::kReleased, release.release.str()}};
+  });
+  return {};
+}
+
+Outcome Api::handle(const executor::RestorePod& restore) {
+  const PodPtr pod = cluster_.current(*restore.pod);
+  const std::optional<Release> release =
+      pod && !pod->terminating() ? Release::of(*pod) : std::nullopt;
+  if (release) {
+    timeline_.note("{} is given back", pod->key.name);
+    cluster_.edit(*pod, [&](Pod& restored) {
+      restored.controller = {Kind::ReplicaSet, "ReplicaSet", release->replica_set};
+      restored.labels = restored.labels.with(keys::kTemplateHash, release->template_hash);
+      restored.annotations = {};
+    });
+  }
+  return executor::RestorePod::Answer{release.has_value()};
+}
+
+}  // namespace ebbway::sim

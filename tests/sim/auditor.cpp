@@ -1,0 +1,275 @@
+#include "tests/sim/auditor.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "pkg/actuator/mark_json.h"
+#include "pkg/api/well_known.h"
+#include "tests/sim/nodes.h"
+
+namespace ebbway::sim {
+namespace {
+
+using executor::EventKind;
+
+// More than any drain here can need.
+constexpr int kMostEvictionsAPod = 12;
+constexpr Duration kFarthestDeadline = std::chrono::minutes{15};
+
+template <typename... Args>
+void demand(bool holds, fmt::format_string<Args...> format, Args&&... args) {
+  if (!holds) {
+    throw Violation{fmt::format(format, std::forward<Args>(args)...)};
+  }
+}
+
+bool isServingPod(const PodPtr& pod) { return pod->ready && !pod->terminating(); }
+
+}  // namespace
+
+Auditor::Auditor(const Scenario& scenario, Timeline& timeline, Cluster& cluster,
+                 Controllers& controllers)
+    : scenario_(scenario), timeline_(timeline), cluster_(cluster), controllers_(controllers) {
+  for (const auto& [name, app] : controllers.apps()) {
+    fewest_serving_[name] = app.spec.broken ? 0 : app.replicas;
+  }
+  cluster.listen(std::bind_front(&Auditor::onChange, this));
+}
+
+void Auditor::onChange(const ObjectPtr& before, const ObjectPtr& after) {
+  if (before && before->kind == Kind::Pod) {
+    const Symbol app = appOf(static_cast<const Pod&>(*before));
+    int& fewest = fewest_serving_[app];
+    fewest = std::min(fewest,
+                      static_cast<int>(std::ranges::count_if(cluster_.podsOf(app), isServingPod)));
+  } else if (before && after && before->kind == Kind::Node &&
+             static_cast<const Node&>(*before).unschedulable &&
+             !static_cast<const Node&>(*after).unschedulable) {
+    nodes_[before->key.name].uncordoned_unseen = true;
+    nodes_[before->key.name].uncordoned_at = after->version;
+    nodes_[before->key.name].listed.reset();
+  }
+}
+
+// It has to know of its own evictions and commands, whatever its watch shows.
+int Auditor::servingBeside(const Pod& pod, const Snapshot& seen) const {
+  int serving = 0;
+  seen.forEach<Pod>([&](const Pod& other) {
+    const NodeInfo* node = seen.node(other.node_name);
+    const Machine* machine = cluster_.machineNamed(other.node_name);
+    const bool is_up = other.ready && !other.terminating() && !evicted_.contains(other.uid) &&
+                       node != nullptr && !node->node().unreachable &&
+                       (machine == nullptr || !machine->under_command);
+    serving += is_up && other.uid != pod.uid && appOf(other) == appOf(pod) ? 1 : 0;
+  });
+  return serving;
+}
+
+void Auditor::checkNotLast(const Pod& pod, const Snapshot& seen) const {
+  const App& app = controllers_.appOf(pod);
+  const NodeInfo* home = seen.node(pod.node_name);
+  if (!app.isService() || !pod.ready || !home || home->node().unreachable ||
+      servingBeside(pod, seen) > 0) {
+    return;
+  }
+  demand(!pod.annotations.has(keys::kReleased), "{} is evicted before its replacement serves",
+         pod.key);
+  int64_t wanted = 0;
+  for (const Kind kind : {Kind::ReplicaSet, Kind::StatefulSet}) {
+    seen.objects(kind).forEach([&](const ObjectKey& key, const ObjectPtr& object) {
+      const auto& controller = static_cast<const Controller&>(*object);
+      wanted +=
+          key.name == appOf(pod) || controller.owner_name == appOf(pod) ? *controller.replicas : 0;
+    });
+  }
+  const int64_t tied_here =
+      app.spec.tied
+          ? std::ranges::count(app.spec.nodes | std::views::take(wanted), pod.node_name.str())
+          : 0;
+  demand(wanted <= std::max<int64_t>(1, tied_here), "{} is the last that serves of {} pods",
+         pod.key, wanted);
+  demand(!scenario_.request.strict, "{} is an only replica, and --strict forbids that", pod.key);
+  demand(!scenario_.request.plan.start_first || app.spec.kind != AppKind::Deployment ||
+             disturbed_.contains(appOf(pod)) || app.spec.budget,
+         "{} is an only replica, and could have started first", pod.key);
+}
+
+void Auditor::checkHasPlace(const Pod& pod, const Snapshot& seen) const {
+  const AppSpec& app = controllers_.appOf(pod).spec;
+  if (app.tied || pod.annotations.has(keys::kReleased)) {
+    return;
+  }
+  demand(std::ranges::any_of(seen.nodes(),
+                             [&](const NodeInfo* node) {
+                               std::vector<PodPtr> staying{std::from_range, node->pods()};
+                               std::erase_if(staying, [&](const PodPtr& other) {
+                                 return other->terminating() || evicted_.contains(other->uid);
+                               });
+                               return node->name() != pod.node_name &&
+                                      fits(pod, node->node(), staying);
+                             }),
+         "{} has no place", pod.key);
+}
+
+void Auditor::checkEmpty(const Symbol& node, const Snapshot& seen) {
+  const Machine* machine = cluster_.machineNamed(node);
+  const NodeHistory& history = nodes_[node];
+  demand(seen.node(node)->node().unschedulable, "{} is seen to be open", node);
+  if (!machine || history.uncordoned_unseen) {
+    return;
+  }
+  demand(machine->node->unschedulable, "{} is open", node);
+  demand(history.listed.has_value(), "the pods of {} were not listed after its cordon", node);
+  for (const PodPtr& pod : cluster_.podsOn(node)) {
+    const AppSpec& app = controllers_.appOf(*pod).spec;
+    const bool may_come_back = app.tolerates_cordon || app.kind >= AppKind::Operator;
+    const bool is_new = !history.listed->contains(pod->uid) ||
+                        seen.node(node)->node().version < history.uncordoned_at;
+    demand(app.kind == AppKind::DaemonSet || (may_come_back && is_new), "{} still holds {}", node,
+           pod->key);
+  }
+}
+
+void Auditor::onCall(const executor::Action& action, const Snapshot& seen) {
+  if (const auto* evict = std::get_if<executor::Evict>(&action)) {
+    const Pod* pod = seen.find<Pod>(evict->pod->key);
+    demand(pod != nullptr && pod->uid == evict->pod->uid, "{} is seen to have gone",
+           evict->pod->key);
+    demand(std::ranges::contains(scenario_.to_drain, pod->node_name),
+           "{} is on no node of the drain", pod->key);
+    checkNotLast(*pod, seen);
+    checkHasPlace(*pod, seen);
+  } else if (const auto* restore = std::get_if<executor::RestorePod>(&action)) {
+    demand(undoing_ || !foreign_.contains(restore->pod->uid), "{} is another drain's",
+           restore->pod->key);
+  } else if (const auto* write = std::get_if<executor::WriteMark>(&action)) {
+    if (Machine* machine = cluster_.machineOf(*write->node);
+        machine && !(write->mark && write->mark->cordons)) {
+      machine->under_command = false;
+    }
+  } else if (const auto* run = std::get_if<executor::RunCommand>(&action)) {
+    demand(!nodes_[run->node].command_done, "the command runs again on {}", run->node);
+    checkEmpty(run->node, seen);
+  }
+}
+
+void Auditor::onServed(const executor::Action& action) {
+  const auto* read = std::get_if<executor::InspectNode>(&action);
+  const Machine* machine = read && read->with_pods ? cluster_.machineOf(*read->node) : nullptr;
+  if (!machine) {
+    return;
+  }
+  NodeHistory& history = nodes_[read->node->name()];
+  history.uncordoned_unseen = false;
+  if (!history.listed && machine->node->unschedulable) {
+    history.listed.emplace(std::from_range,
+                           cluster_.podsOn(read->node->name()) | std::views::transform(&Pod::uid));
+  }
+}
+
+// A new run cannot know that a node was open for a while before it started.
+void Auditor::noteRestart() {
+  for (NodeHistory& history : nodes_ | std::views::values) {
+    if (!history.listed && history.uncordoned_at > 0) {
+      history.listed.emplace();
+    }
+  }
+}
+
+void Auditor::onEviction(const Pod& pod) {
+  const App& app = controllers_.appOf(pod);
+  evicted_.insert(pod.uid);
+  demand(++evictions_[appOf(pod)] <= kMostEvictionsAPod * std::ssize(app.spec.nodes),
+         "{} is evicted again and again", app.spec.name);
+  if (app.spec.budget && pod.ready && !disturbed_.contains(appOf(pod))) {
+    const auto left = std::ranges::count_if(cluster_.podsOf(appOf(pod)), isServingPod) - 1;
+    demand(left >= app.replicas - *app.spec.budget, "evicting {} breaks its budget", pod.key);
+  }
+}
+
+void Auditor::checkEvent(const executor::DrainEvent& event) {
+  Machine* machine = cluster_.machineNamed(event.node);
+  if (event.kind == EventKind::CommandDone) {
+    nodes_[event.node].command_done = true;
+  } else if (event.kind == EventKind::Uncordoned && machine) {
+    demand(!machine->cordoned_by_others || cordoned_meanwhile_.contains(event.node),
+           "{} is said to be uncordoned, and is not", event.node);
+    demand(machine->powered || !scenario_.isBenign(), "{} is uncordoned while it is down",
+           event.node);
+  } else if (event.kind == EventKind::Replaced) {
+    const App& app =
+        controllers_.apps().at(event.pod.name.view().substr(0, event.pod.name.view().find('-')));
+    demand(app.pods_made > std::ssize(app.spec.nodes), "{} is said to be replaced, and is not",
+           event.pod);
+  } else if (event.kind == EventKind::Warning && event.message.contains("may be left")) {
+    may_be_untidy_ = true;
+  }
+}
+
+void Auditor::onStep(const executor::Step& step) {
+  for (const executor::DrainEvent& event : step.events) {
+    timeline_.note("> {} {} {}: {}", nameOf(event.kind), event.node, event.pod.name, event.message);
+    checkEvent(event);
+  }
+  if (step.last || step.wake_at <= step.now) {
+    return;
+  }
+  demand(!step.waits.empty(), "a step waits for no reason");
+  for (const executor::Wait& wait : step.waits) {
+    demand(!wait.message.empty() && wait.deadline <= step.now + kFarthestDeadline &&
+               (wait.deadline <= step.now || step.wake_at <= wait.deadline),
+           "the wait \"{}\" has no deadline", wait.message);
+  }
+}
+
+std::vector<std::string> Auditor::traces(bool with_marks) const {
+  std::vector<std::string> found;
+  const executor::Marks marks = marksIn(cluster_.list());
+  for (const auto& [name, machine] : cluster_.machines()) {
+    const Node& node = *machine.node;
+    for (const auto& [present, what] :
+         {std::pair{with_marks && machine.cordoned_by_us, "cordoned"},
+          {with_marks && node.annotations.has(keys::kDrainMark), "marked"},
+          {(with_marks || !marks.contains(name) || !marks.at(name).cordons) &&
+               node.annotations.has(keys::kScaleDownDisabled),
+           "held"},
+          {std::ranges::contains(node.taints, keys::kSteeringTaint, &Taint::key), "tainted"}}) {
+      if (present) {
+        found.push_back(fmt::format("{} {}", name, what));
+      }
+    }
+  }
+  for (const PodPtr& pod : cluster_.pods() | std::views::values) {
+    if (pod->annotations.has(keys::kReleased) && !pod->terminating() &&
+        (undoing_ || !foreign_.contains(pod->uid))) {
+      found.push_back(fmt::format("{} released", pod->key.name));
+    }
+  }
+  return found;
+}
+
+void Auditor::checkEnd(const executor::DrainEvent& verdict, std::span<const NodePtr> nodes) {
+  demand(!verdict.message.empty(), "it ends for no reason");
+  if (std::exchange(may_be_untidy_, false)) {
+    return;
+  }
+  const bool done = verdict.kind == EventKind::Done;
+  const bool rolling = scenario_.request.style == planner::DrainStyle::Rolling;
+  const std::vector<std::string> left = traces(done && rolling);
+  demand(left.empty(), "it has left {}", fmt::join(left, ", "));
+  for (const NodePtr& node : done ? nodes : nodes.first(0)) {
+    if (const Machine* machine = cluster_.machineOf(*node)) {
+      demand(rolling ? machine->upgraded : machine->node->annotations.has(keys::kDrainMark),
+             "it is done, and {} is not", node->name());
+    }
+  }
+}
+
+void Auditor::checkUndone() {
+  const std::vector<std::string> left = traces(true);
+  demand(left.empty(), "--abort has left {}", fmt::join(left, ", "));
+}
+
+}  // namespace ebbway::sim

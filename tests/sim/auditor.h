@@ -1,0 +1,77 @@
+#pragma once
+
+#include <set>
+
+#include "pkg/executor/step.h"
+#include "tests/sim/controllers.h"
+
+namespace ebbway::sim {
+
+// Thrown at the first rule that is broken.
+struct Violation : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Checks every rule of a drain. It counts for itself, and shares no logic with the product.
+class Auditor {
+ public:
+  Auditor(const Scenario& scenario, Timeline& timeline, Cluster& cluster, Controllers& controllers);
+
+  // `seen` is what ebbway's watch showed when it decided.
+  void onCall(const executor::Action& action, const Snapshot& seen);
+  void onServed(const executor::Action& action);
+  void onEviction(const Pod& pod);
+  void onStep(const executor::Step& step);
+  // Somebody else has taken a pod of this app away, or changed its size.
+  void excuse(const Symbol& app) { disturbed_.insert(app); }
+  void noteForeignRelease(const Pod& pod) { foreign_.insert(pod.uid); }
+  void noteForeignCordon(const Symbol& node) { cordoned_meanwhile_.insert(node); }
+  void noteRestart();
+  // From now on, every drain's traces are fair game.
+  void noteAbort() { undoing_ = true; }
+
+  // The last event of a run that has ended by itself.
+  void checkEnd(const executor::DrainEvent& verdict, std::span<const NodePtr> nodes);
+  void checkUndone();
+
+  // By app.
+  const std::map<Symbol, int>& evictions() const { return evictions_; }
+  const std::map<Symbol, int>& fewestServing() const { return fewest_serving_; }
+
+ private:
+  struct NodeHistory {
+    // Since the drain last read it past the watch.
+    bool uncordoned_unseen = false;
+    // The node's version when it was last uncordoned.
+    uint64_t uncordoned_at = 0;
+    // The pods that it held when the drain first listed them after a cordon.
+    std::optional<std::set<Symbol>> listed;
+    bool command_done = false;
+  };
+
+  void onChange(const ObjectPtr& before, const ObjectPtr& after);
+  int servingBeside(const Pod& pod, const Snapshot& seen) const;
+  void checkNotLast(const Pod& pod, const Snapshot& seen) const;
+  void checkHasPlace(const Pod& pod, const Snapshot& seen) const;
+  void checkEmpty(const Symbol& node, const Snapshot& seen);
+  void checkEvent(const executor::DrainEvent& event);
+  std::vector<std::string> traces(bool with_marks) const;
+
+  const Scenario& scenario_;
+  Timeline& timeline_;
+  Cluster& cluster_;
+  Controllers& controllers_;
+  // By name.
+  std::map<Symbol, NodeHistory> nodes_;
+  std::map<Symbol, int> evictions_;
+  std::map<Symbol, int> fewest_serving_;
+  std::set<Symbol> disturbed_;
+  // By UID.
+  std::set<Symbol> evicted_;
+  std::set<Symbol> foreign_;
+  std::set<Symbol> cordoned_meanwhile_;
+  bool may_be_untidy_ = false;
+  bool undoing_ = false;
+};
+
+}  // namespace ebbway::sim

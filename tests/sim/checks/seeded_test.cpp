@@ -1,0 +1,64 @@
+#include <fmt/ranges.h>
+#include <gtest/gtest.h>
+
+#include <iostream>
+#include <ranges>
+
+#include "tests/fixtures/environment.h"
+#include "tests/sim/world.h"
+
+namespace ebbway::sim {
+namespace {
+
+constexpr size_t kMostReported = 3;
+
+std::string reportOn(const Scenario& scenario, size_t lines) {
+  const Ending ending = play(scenario, true);
+  const std::span trace{ending.trace};
+  return fmt::format(
+      "{}{}\n{}\nTo replay it: EBBWAY_SEED={} build/bin/sim_test --gtest_filter='Seeded*'\n",
+      scenario.str(), fmt::join(trace.last(std::min(lines, trace.size())), "\n"), ending.violation,
+      scenario.seed);
+}
+
+TEST(SeededDrains, BreakNoRule) {
+  if (std::getenv("EBBWAY_SEED") != nullptr) {
+    const Scenario scenario = scenarioOf(numberFromEnvironment("EBBWAY_SEED", 0));
+    std::cout << reportOn(scenario, SIZE_MAX);
+    EXPECT_EQ(play(scenario).violation, "");
+    return;
+  }
+  const uint64_t wanted = seedsToRun(2'000, 20'000);
+  std::map<Ending::Kind, uint64_t> endings;
+  std::vector<uint64_t> failed;
+  uint64_t seed = 0;
+  // A plan that is refused is no drain.
+  for (; seed - endings[Ending::Kind::Refused] < wanted; ++seed) {
+    const Ending ending = play(scenarioOf(seed));
+    if (ending.violation.empty()) {
+      ++endings[ending.kind];
+      continue;
+    }
+    failed.push_back(seed);
+    ADD_FAILURE() << (failed.size() <= kMostReported
+                          ? reportOn(scenarioOf(seed), 30)
+                          : fmt::format("seed {}: {}", seed, ending.violation));
+  }
+  std::cout << fmt::format(
+      "Of {} seeds, {} drains finished, {} stopped with a reason, {} were refused, and {} broke a "
+      "rule\n",
+      seed, endings[Ending::Kind::Done], endings[Ending::Kind::Stopped],
+      endings[Ending::Kind::Refused], failed.size());
+  EXPECT_GT(endings[Ending::Kind::Done], wanted * 3 / 4);
+}
+
+TEST(TheSimulatedWorld, ReplaysASeedExactly) {
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    const Ending first = play(scenarioOf(seed), true);
+    EXPECT_EQ(play(scenarioOf(seed), true).trace, first.trace) << seed;
+    EXPECT_EQ(play(scenarioOf(seed)).evictions, first.evictions) << "tracing changes seed " << seed;
+  }
+}
+
+}  // namespace
+}  // namespace ebbway::sim

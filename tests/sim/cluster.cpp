@@ -1,0 +1,150 @@
+#include "tests/sim/cluster.h"
+
+#include <ranges>
+
+#include "pkg/api/well_known.h"
+
+namespace ebbway::sim {
+
+Snapshot Cluster::list() const {
+  Snapshot snapshot;
+  for (const Machine& machine : machines_ | std::views::values) {
+    snapshot.put(machine.node);
+  }
+  for (const ObjectPtr& object : others_ | std::views::values) {
+    snapshot.put(object);
+  }
+  for (const PodPtr& pod : pods_ | std::views::values) {
+    snapshot.put(pod);
+  }
+  return snapshot;
+}
+
+Machine* Cluster::machineNamed(const Symbol& name) {
+  const auto found = machines_.find(name);
+  return found == machines_.end() ? nullptr : &found->second;
+}
+
+Machine* Cluster::machineOf(const Node& node) {
+  Machine* machine = machineNamed(node.name());
+  return machine && machine->node->uid == node.uid ? machine : nullptr;
+}
+
+PodPtr Cluster::current(const Pod& pod) const {
+  const auto found = pods_.find(pod.key.name);
+  return found != pods_.end() && found->second->uid == pod.uid ? found->second : nullptr;
+}
+
+std::vector<PodPtr> Cluster::podsOf(const Symbol& app) const {
+  return {std::from_range, pods_ | std::views::values | std::views::filter([&](const PodPtr& pod) {
+                             return appOf(*pod) == app;
+                           })};
+}
+
+std::vector<PodPtr> Cluster::podsOn(const Symbol& node) const {
+  return {std::from_range, pods_ | std::views::values | std::views::filter([&](const PodPtr& pod) {
+                             return pod->node_name == node;
+                           })};
+}
+
+void Cluster::put(std::shared_ptr<Object> object) {
+  object->version = ++version_;
+  if (object->uid.empty()) {
+    object->uid = fmt::format("u{}", version_);
+  }
+  ObjectPtr before;
+  const Symbol& name = object->key.name;
+  if (object->kind == Kind::Pod) {
+    before = std::exchange(pods_[name], std::static_pointer_cast<const Pod>(object));
+  } else if (object->kind == Kind::Node) {
+    before = std::exchange(machines_[name].node, std::static_pointer_cast<const Node>(object));
+  } else {
+    before = std::exchange(others_[{object->kind, name}], object);
+  }
+  const ObjectPtr after = std::move(object);
+  for (const Listener& listener : listeners_) {
+    listener(before, after);
+  }
+}
+
+void Cluster::erase(const ObjectPtr& object) {
+  const ObjectPtr gone =
+      object;  // NOLINT(performance-unnecessary-copy-initialization): may be ours
+  timeline_.note("{} is gone", gone->key.name);
+  if (gone->kind == Kind::Pod) {
+    pods_.erase(gone->key.name);
+  } else {
+    machines_.erase(gone->key.name);
+  }
+  for (const Listener& listener : listeners_) {
+    listener(gone, nullptr);
+  }
+}
+
+void Cluster::addNode(const NodeSpec& spec) {
+  auto node = std::make_shared<Node>();
+  node->key.name = spec.name;
+  node->labels = {{keys::kHostname, spec.name}};
+  node->allocatable.cpu = spec.cpu;
+  node->allocatable.memory = Bytes{1} << 36;
+  node->max_pods = 110;
+  node->created_at = std::chrono::floor<std::chrono::seconds>(timeline_.now());
+  put(std::move(node));
+  Machine& machine = machines_.at(spec.name);
+  machine.cordoned_by_others = spec.cordoned;
+  editNode(machine);
+}
+
+void Cluster::editNode(Machine& machine, const std::function<void(Node&)>& change) {
+  edit(*machine.node, [&](Node& node) {
+    if (change) {
+      change(node);
+    }
+    node.unschedulable = machine.cordoned_by_us || machine.cordoned_by_others;
+    std::erase_if(node.taints,
+                  [](const Taint& taint) { return taint.key == keys::kUnschedulableTaint; });
+    if (node.unschedulable) {
+      node.taints.push_back({keys::kUnschedulableTaint});
+    }
+    node.departing = isDeparting(node);
+  });
+}
+
+void Cluster::beginToEnd(const PodPtr& pod) {
+  if (pod->node_name.empty()) {
+    erase(pod);
+  } else if (!pod->terminating()) {
+    timeline_.note("{} on {} begins to end", pod->key.name, pod->node_name);
+    edit(*pod, [&](Pod& ending) { ending.deleted_at = timeline_.now(); });
+  }
+}
+
+Watch::Watch(Timeline& timeline, Cluster& cluster, Duration lag)
+    : timeline_(timeline), cluster_(cluster) {
+  cluster.listen([this, lag](const ObjectPtr& before, const ObjectPtr& after) {
+    if (!on_change_) {
+      return;
+    }
+    Time& due = delivered_at_.at(std::to_underlying((after ? after : before)->kind));
+    due = std::max(due, timeline_.now() + timeline_.about(lag));
+    timeline_.at(due, [this, before, after, list = lists_] {
+      if (list != lists_) {
+        return;
+      }
+      if (after) {
+        snapshot_.put(after);
+      } else {
+        snapshot_.erase(before->kind, before->key);
+      }
+      on_change_();
+    });
+  });
+}
+
+void Watch::relist(std::function<void()> on_change) {
+  ++lists_;
+  snapshot_ = cluster_.list();
+  on_change_ = std::move(on_change);
+}
+
+}  // namespace ebbway::sim

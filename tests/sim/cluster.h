@@ -1,0 +1,98 @@
+#pragma once
+
+#include "pkg/snapshot/snapshot.h"
+#include "tests/sim/scenario.h"
+#include "tests/sim/timeline.h"
+
+namespace ebbway::sim {
+
+inline const Symbol kNamespace{"default"};
+inline const Symbol kAppLabel{"app"};
+
+// A node, with what the API server's object does not show.
+struct Machine {
+  NodePtr node;
+  // Who owns its cordon, as server-side apply keeps track.
+  bool cordoned_by_us = false;
+  bool cordoned_by_others = false;
+  bool powered = true;
+  Time powered_off_at;
+  int boots = 0;
+  // Its command has done its work, which a second run would find.
+  bool upgraded = false;
+  // From the start of its command until the drain says that it is back.
+  bool under_command = false;
+};
+
+// The objects as the API server has them.
+class Cluster {
+ public:
+  // `before` is null for a new object, and `after` for one that is deleted.
+  using Listener = std::function<void(const ObjectPtr& before, const ObjectPtr& after)>;
+
+  explicit Cluster(Timeline& timeline) : timeline_(timeline) {}
+
+  void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
+  Snapshot list() const;
+
+  // By name.
+  std::map<Symbol, Machine>& machines() { return machines_; }
+  const std::map<Symbol, PodPtr>& pods() const { return pods_; }
+  // Null if that very one has gone.
+  Machine* machineOf(const Node& node);
+  Machine* machineNamed(const Symbol& name);
+  PodPtr current(const Pod& pod) const;
+  std::vector<PodPtr> podsOf(const Symbol& app) const;
+  std::vector<PodPtr> podsOn(const Symbol& node) const;
+  template <typename T>
+  const T* find(Kind kind, const Symbol& name) const {
+    const auto found = others_.find({kind, name});
+    return found == others_.end() ? nullptr : static_cast<const T*>(found->second.get());
+  }
+
+  // It gets a UID if it has none, and a new version.
+  void put(std::shared_ptr<Object> object);
+  void erase(const ObjectPtr& object);
+  template <typename T, typename Change>
+  void edit(const T& object, const Change& change) {
+    auto edited = std::make_shared<T>(object);
+    change(*edited);
+    put(std::move(edited));
+  }
+
+  void addNode(const NodeSpec& spec);
+  // Also makes the node's cordon what its owners say.
+  void editNode(Machine& machine, const std::function<void(Node&)>& change = {});
+  // A pod that has no node goes at once.
+  void beginToEnd(const PodPtr& pod);
+
+ private:
+  Timeline& timeline_;
+  std::map<Symbol, Machine> machines_;
+  std::map<Symbol, PodPtr> pods_;
+  std::map<std::pair<Kind, Symbol>, ObjectPtr> others_;
+  std::vector<Listener> listeners_;
+  uint64_t version_ = 0;
+};
+
+inline Symbol appOf(const Pod& pod) { return *pod.labels.find(kAppLabel); }
+
+// What one client sees: each kind in order, and each behind by its own delays.
+class Watch {
+ public:
+  Watch(Timeline& timeline, Cluster& cluster, Duration lag);
+
+  const Snapshot& snapshot() const { return snapshot_; }
+  // Starts again from the cluster as it is.
+  void relist(std::function<void()> on_change);
+
+ private:
+  Timeline& timeline_;
+  Cluster& cluster_;
+  Snapshot snapshot_;
+  std::function<void()> on_change_;
+  int lists_ = 0;
+  std::array<Time, kKindCount> delivered_at_{};
+};
+
+}  // namespace ebbway::sim

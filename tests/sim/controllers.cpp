@@ -1,0 +1,284 @@
+#include "tests/sim/controllers.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "pkg/api/well_known.h"
+
+namespace ebbway::sim {
+namespace {
+
+constexpr Duration kControllerDelay{150};
+
+Symbol setNameOf(const App& app, const Symbol& hash) {
+  return fmt::format("{}-{}", app.spec.name, hash);
+}
+
+Symbol memberNameOf(const App& app, int ordinal) {
+  return fmt::format("{}-{}", app.spec.name, ordinal);
+}
+
+bool isHealthy(const PodPtr& pod) { return pod->ready && !pod->terminating(); }
+
+std::shared_ptr<const PodSpec> specOf(const AppSpec& app, int ordinal) {
+  auto spec = std::make_shared<PodSpec>();
+  auto rules = std::make_shared<PlacementRules>();
+  spec->requests.cpu = app.cpu;
+  spec->scheduler_name = "default-scheduler";
+  if (app.tolerates_cordon || app.kind == AppKind::DaemonSet) {
+    spec->tolerations.push_back({.key = keys::kUnschedulableTaint, .op = Operator::Exists});
+  }
+  if (app.apart && app.kind != AppKind::DaemonSet) {
+    rules->anti_affinity.push_back({.selector = LabelSelector::matching({{kAppLabel, app.name}}),
+                                    .namespaces = {kNamespace},
+                                    .topology_key = keys::kHostname});
+  }
+  if (app.tied) {
+    rules->node_selector = {{keys::kHostname, app.nodes.at(ordinal % app.nodes.size())}};
+  }
+  spec->rules.all = std::move(rules);
+  return spec;
+}
+
+ControllerRef ownerOf(const AppSpec& app, const Symbol& name) {
+  constexpr std::array kKinds{Kind::ReplicaSet, Kind::StatefulSet, Kind::Job, Kind::DaemonSet};
+  if (app.kind >= AppKind::Operator) {
+    return {std::nullopt, "Thing", name, "example.com"};
+  }
+  const Kind kind = kKinds.at(std::to_underlying(app.kind));
+  return {kind, infoOf(kind).name, name};
+}
+
+}  // namespace
+
+bool App::canStart(const Pod& pod) const {
+  const auto revision =
+      std::ranges::find(revisions, Symbol{pod.labels.get(keys::kTemplateHash)}, &Revision::hash);
+  return !crashes && !spec.broken && (revision == revisions.end() || revision->starts);
+}
+
+Controllers::Controllers(Timeline& timeline, Cluster& cluster, const std::vector<AppSpec>& apps)
+    : timeline_(timeline), cluster_(cluster) {
+  for (const AppSpec& spec : apps) {
+    App& app = apps_[spec.name] = {spec, static_cast<int>(spec.nodes.size())};
+    const bool deployed = spec.kind == AppKind::Deployment;
+    if (deployed) {
+      app.revisions.push_back({"r0", app.replicas});
+    }
+    for (int ordinal = 0; const std::string& node : spec.nodes) {
+      const auto pod = makePod(app, deployed ? setNameOf(app, "r0") : spec.name,
+                               deployed ? "r0" : "", ordinal++);
+      pod->node_name = node;
+      pod->phase = PodPhase::Running;
+      pod->ready = !spec.broken;
+      cluster.put(pod);
+    }
+    publish(app);
+    syncBudget(app);
+  }
+  cluster.listen(std::bind_front(&Controllers::onChange, this));
+}
+
+std::shared_ptr<Pod> Controllers::makePod(App& app, const Symbol& owner, const Symbol& hash,
+                                          int ordinal) {
+  const AppSpec& spec = app.spec;
+  auto pod = std::make_shared<Pod>();
+  ++app.pods_made;
+  pod->key = {kNamespace, spec.kind == AppKind::StatefulSet
+                              ? memberNameOf(app, ordinal)
+                              : fmt::format("{}-p{}", spec.name, app.pods_made)};
+  pod->labels = {{kAppLabel, spec.name}};
+  pod->labels = hash.empty() ? pod->labels : pod->labels.with(keys::kTemplateHash, hash);
+  pod->spec = specOf(spec, ordinal);
+  pod->controller = ownerOf(spec, spec.kind == AppKind::Runner ? pod->key.name : owner);
+  pod->created_at = timeline_.now();
+  return pod;
+}
+
+void Controllers::onChange(const ObjectPtr& before, const ObjectPtr& after) {
+  const Object& object = after ? *after : *before;
+  if (object.kind == Kind::Pod) {
+    App& app = appOf(static_cast<const Pod&>(object));
+    const auto is_live = [](const ObjectPtr& pod) {
+      return pod && !static_cast<const Pod&>(*pod).terminating();
+    };
+    app.failures += is_live(before) && !is_live(after) ? 1 : 0;
+    syncSoon(app);
+  } else if (object.kind == Kind::Node && (!before || !after)) {
+    for (App& app : apps_ | std::views::values) {
+      syncSoon(app);
+    }
+  }
+}
+
+void Controllers::syncSoon(App& app) {
+  if (!std::exchange(app.sync_due, true)) {
+    timeline_.after(timeline_.about(kControllerDelay), [this, &app] {
+      app.sync_due = false;
+      sync(app);
+    });
+  }
+}
+
+void Controllers::sync(App& app) {
+  switch (app.spec.kind) {
+    case AppKind::Deployment:
+      syncDeployment(app);
+      break;
+    case AppKind::StatefulSet:
+      syncStatefulSet(app);
+      break;
+    case AppKind::Job:
+      app.replicas = app.failures > app.spec.backoff_limit ? 0 : app.replicas;
+      syncReplicas(app, app.spec.name, app.replicas);
+      break;
+    case AppKind::Operator:
+    case AppKind::Runner:
+      syncReplicas(app, app.spec.name, app.replicas);
+      break;
+    case AppKind::DaemonSet:
+    case AppKind::NodeAgent:
+      syncPerNode(app);
+      break;
+    case AppKind::OneOff:
+      break;
+  }
+  publish(app);
+  syncBudget(app);
+}
+
+// A rollout surges by one pod, and takes none down.
+void Controllers::syncDeployment(App& app) {
+  App::Revision& newest = app.revisions.back();
+  int old_pods = 0;
+  for (const App::Revision& revision : app.revisions | std::views::take(app.revisions.size() - 1)) {
+    old_pods += revision.replicas;
+  }
+  const auto available =
+      std::ranges::count_if(cluster_.podsOf(app.spec.name),
+                            [](const PodPtr& pod) { return pod->controller && isHealthy(pod); });
+  if (old_pods > 0 && (available > app.replicas || old_pods > app.replicas)) {
+    --std::ranges::find_if(app.revisions, [](const App::Revision& each) {
+        return each.replicas > 0;
+      })->replicas;
+    --old_pods;
+  }
+  newest.replicas = std::min(app.replicas, app.replicas + 1 - std::min(old_pods, app.replicas));
+  for (const App::Revision& revision : app.revisions) {
+    syncReplicas(app, setNameOf(app, revision.hash), revision.replicas, revision.hash);
+  }
+}
+
+void Controllers::syncReplicas(App& app, const Symbol& owner, int wanted, const Symbol& hash) {
+  std::vector<PodPtr> live = cluster_.podsOf(app.spec.name);
+  std::erase_if(live, [&](const PodPtr& pod) {
+    return pod->terminating() || !pod->controller ||
+           (app.spec.kind != AppKind::Runner && pod->controller->name != owner);
+  });
+  for (auto count = std::ssize(live); count < wanted; ++count) {
+    cluster_.put(makePod(app, owner, hash, 0));
+  }
+  std::ranges::stable_sort(live, std::greater{}, [](const PodPtr& pod) {
+    return std::tuple{!pod->node_name.empty(), pod->ready, Timeline::kStart - *pod->created_at};
+  });
+  for (const PodPtr& surplus : live | std::views::drop(wanted)) {
+    cluster_.beginToEnd(surplus);
+  }
+}
+
+void Controllers::syncStatefulSet(App& app) {
+  for (const PodPtr& pod : cluster_.podsOf(app.spec.name)) {
+    if (pod->key.name.view().back() - '0' >= app.replicas) {
+      cluster_.beginToEnd(pod);
+    }
+  }
+  for (int ordinal = 0; ordinal < app.replicas; ++ordinal) {
+    const Symbol name = memberNameOf(app, ordinal);
+    if (!cluster_.pods().contains(name)) {
+      cluster_.put(makePod(app, app.spec.name, {}, ordinal));
+    }
+    if (app.spec.in_order && !isHealthy(cluster_.pods().at(name))) {
+      return;
+    }
+  }
+}
+
+void Controllers::syncPerNode(App& app) {
+  const std::vector<PodPtr> pods = cluster_.podsOf(app.spec.name);
+  for (const Symbol& node : cluster_.machines() | std::views::keys) {
+    const auto wanted =
+        app.spec.kind == AppKind::DaemonSet ? 1 : std::ranges::count(app.spec.nodes, node.str());
+    for (auto count = std::ranges::count(pods, node, &Pod::node_name); count < wanted; ++count) {
+      const auto pod = makePod(app, app.spec.name, {}, 0);
+      pod->node_name = node;
+      cluster_.put(pod);
+    }
+  }
+}
+
+void Controllers::publish(const App& app) {
+  const auto put_controller = [&](const Symbol& name, int replicas) {
+    const Kind kind = *ownerOf(app.spec, name).kind;
+    const auto* old = cluster_.find<Controller>(kind, name);
+    const bool sized = kind != Kind::DaemonSet;
+    if (old && (!sized || (old->wanted_pods == replicas &&
+                           (!old->failures || old->failures->so_far == app.failures)))) {
+      return;
+    }
+    auto controller =
+        std::make_shared<Controller>(old ? *old : Controller{{kind, {kNamespace, name}}});
+    controller->wanted_pods = sized ? std::optional{replicas} : std::nullopt;
+    controller->replicas = app.isService() ? std::optional<int64_t>{replicas} : std::nullopt;
+    controller->in_order = app.spec.in_order;
+    if (kind == Kind::ReplicaSet) {
+      controller->owner_kind = "Deployment";
+      controller->owner_name = app.spec.name;
+    } else if (kind == Kind::Job) {
+      controller->failures = std::make_shared<const JobFailures>(
+          JobFailures{.so_far = app.failures, .limit = app.spec.backoff_limit});
+    }
+    cluster_.put(std::move(controller));
+  };
+  if (app.spec.kind != AppKind::Deployment) {
+    if (app.spec.kind < AppKind::Operator) {
+      put_controller(app.spec.name, app.replicas);
+    }
+    return;
+  }
+  bool rolling_out = false;
+  for (const App::Revision& revision : app.revisions) {
+    put_controller(setNameOf(app, revision.hash), revision.replicas);
+    rolling_out = rolling_out || (revision.replicas > 0 && &revision != &app.revisions.back());
+  }
+  const auto* old = cluster_.find<Deployment>(Kind::Deployment, app.spec.name);
+  if (!old || old->rolling_out != rolling_out) {
+    cluster_.edit(old ? *old : Deployment{}, [&](Deployment& deployment) {
+      deployment.key = {kNamespace, app.spec.name};
+      deployment.rolling_out = rolling_out;
+    });
+  }
+}
+
+void Controllers::syncBudget(const App& app) {
+  if (!app.spec.budget) {
+    return;
+  }
+  const auto* old = cluster_.find<PodDisruptionBudget>(Kind::PodDisruptionBudget, app.spec.name);
+  PodDisruptionBudget budget = old ? *old : PodDisruptionBudget{};
+  budget.key = {kNamespace, app.spec.name};
+  budget.selector = LabelSelector::matching({{kAppLabel, app.spec.name}});
+  budget.max_unavailable = IntOrPercent{*app.spec.budget};
+  budget.expected_pods = app.replicas;
+  budget.desired_healthy = std::max(0, app.replicas - *app.spec.budget);
+  budget.current_healthy = std::ranges::count_if(cluster_.podsOf(app.spec.name), isHealthy);
+  budget.disruptions_allowed =
+      std::max<int64_t>(0, budget.current_healthy - budget.desired_healthy);
+  const auto status_of = [](const PodDisruptionBudget& each) {
+    return std::tuple{each.expected_pods, each.current_healthy, each.disruptions_allowed};
+  };
+  if (!old || status_of(*old) != status_of(budget)) {
+    cluster_.put(std::make_shared<PodDisruptionBudget>(std::move(budget)));
+  }
+}
+
+}  // namespace ebbway::sim

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "tests/sim/cluster.h"
+
+namespace ebbway::sim {
+
+// One app, as its controllers know it.
+struct App {
+  struct Revision {
+    Symbol hash;
+    int replicas = 0;
+    bool starts = true;
+  };
+
+  AppSpec spec;
+  int replicas = 0;
+  // A Deployment's ReplicaSets, the newest last.
+  std::vector<Revision> revisions;
+  int pods_made = 0;
+  int failures = 0;
+  // Its new pods never get Ready, or its old ones never end.
+  bool crashes = false;
+  bool never_ends = false;
+  bool sync_due = false;
+
+  bool isService() const {
+    return spec.kind == AppKind::Deployment || spec.kind == AppKind::StatefulSet;
+  }
+  bool canStart(const Pod& pod) const;
+};
+
+// The controllers of workloads and of disruption budgets. Each acts a moment after a change.
+class Controllers {
+ public:
+  Controllers(Timeline& timeline, Cluster& cluster, const std::vector<AppSpec>& apps);
+
+  std::map<Symbol, App>& apps() { return apps_; }
+  App& appOf(const Pod& pod) { return apps_.at(sim::appOf(pod)); }
+  void syncSoon(App& app);
+
+ private:
+  void onChange(const ObjectPtr& before, const ObjectPtr& after);
+  void sync(App& app);
+  void syncDeployment(App& app);
+  void syncReplicas(App& app, const Symbol& owner, int wanted, const Symbol& hash = {});
+  void syncStatefulSet(App& app);
+  void syncPerNode(App& app);
+  void syncBudget(const App& app);
+  void publish(const App& app);
+  std::shared_ptr<Pod> makePod(App& app, const Symbol& owner, const Symbol& hash, int ordinal);
+
+  Timeline& timeline_;
+  Cluster& cluster_;
+  std::map<Symbol, App> apps_;
+};
+
+}  // namespace ebbway::sim

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "tests/sim/auditor.h"
+#include "tests/sim/process.h"
+
+namespace ebbway::sim {
+
+// All the parts of a world but ebbway itself.
+struct Stage {
+  Stage(const Scenario& script, bool tracing);
+
+  const Scenario& scenario;
+  Timeline timeline;
+  Cluster cluster{timeline};
+  Controllers controllers;
+  Nodes nodes;
+  Api api{timeline, cluster, nodes};
+  Auditor auditor{scenario, timeline, cluster, controllers};
+  // What becomes of the next command.
+  bool command_fails = false;
+  bool command_hangs = false;
+};
+
+// `cause` is the call that the API server has just served, at which an incident aims if it can.
+void inflict(Incident incident, const executor::Action& cause, Stage& stage, Process& drain);
+
+// What --run does.
+void upgradeNode(const Symbol& name, Stage& stage, const Process& drain,
+                 const std::function<void(executor::Outcome)>& on_end);
+
+}  // namespace ebbway::sim

@@ -1,0 +1,180 @@
+#include "tests/sim/nodes.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "pkg/api/well_known.h"
+
+namespace ebbway::sim {
+namespace {
+
+constexpr Duration kSchedulerDelay{60};
+constexpr Duration kBeatPeriod = std::chrono::seconds{4};
+constexpr Duration kSilenceNoticed = std::chrono::seconds{40};
+constexpr Duration kSilenceTolerated = std::chrono::seconds{90};
+
+}  // namespace
+
+bool fits(const Pod& pod, const Node& node, std::span<const PodPtr> others) {
+  MilliCpu used = pod.spec->requests.cpu;
+  for (const PodPtr& other : others) {
+    used += other->spec->requests.cpu;
+    if (!pod.rules().anti_affinity.empty() && appOf(*other) == appOf(pod)) {
+      return false;
+    }
+  }
+  const std::string_view tied_to = pod.rules().node_selector.get(keys::kHostname);
+  return node.ready && used <= node.allocatable.cpu &&
+         pod.spec->firstUntolerated(node) == nullptr &&
+         (tied_to.empty() || tied_to == node.name().view());
+}
+
+Nodes::Nodes(Timeline& timeline, Cluster& cluster, Controllers& controllers, Duration pod_time)
+    : timeline_(timeline), cluster_(cluster), controllers_(controllers), pod_time_(pod_time) {
+  cluster.listen(std::bind_front(&Nodes::onChange, this));
+}
+
+void Nodes::onChange(const ObjectPtr& before, const ObjectPtr& after) {
+  if (after && after->kind == Kind::Pod) {
+    const auto pod = std::static_pointer_cast<const Pod>(after);
+    const auto* old = static_cast<const Pod*>(before.get());
+    if (!pod->node_name.empty() &&
+        (!old || old->node_name.empty() || old->terminating() != pod->terminating())) {
+      tend(pod, timeline_.about(pod_time_));
+    }
+  }
+  const bool any_pending =
+      std::ranges::any_of(cluster_.pods() | std::views::values,
+                          [](const PodPtr& pod) { return pod->node_name.empty(); });
+  if (any_pending && !std::exchange(schedule_due_, true)) {
+    timeline_.after(timeline_.about(kSchedulerDelay), [this] { schedule(); });
+  }
+}
+
+// It takes any node that fits, one with a soft taint only if it must, and binds a moment later.
+void Nodes::schedule() {
+  schedule_due_ = false;
+  std::vector<PodPtr> pending = cluster_.podsOn({});
+  std::erase_if(pending, [&](const PodPtr& pod) { return binding_.contains(pod->key.name); });
+  while (!pending.empty()) {
+    std::swap(pending[timeline_.below(pending.size())], pending.back());
+    const PodPtr pod = std::move(pending.back());
+    pending.pop_back();
+    std::array<std::vector<Symbol>, 2> by_taint;
+    for (const auto& [name, machine] : cluster_.machines()) {
+      std::vector<PodPtr> others = cluster_.podsOn(name);
+      std::ranges::copy_if(binding_ | std::views::values, std::back_inserter(others),
+                           [&](const PodPtr& other) { return other->node_name == name; });
+      if (fits(*pod, *machine.node, others)) {
+        const bool tainted = std::ranges::contains(machine.node->taints,
+                                                   TaintEffect::PreferNoSchedule, &Taint::effect);
+        by_taint.at(tainted ? 1 : 0).push_back(name);
+      }
+    }
+    const std::vector<Symbol>& best = by_taint[by_taint[0].empty() ? 1 : 0];
+    if (best.empty()) {
+      continue;
+    }
+    const PodPtr bound = binding_[pod->key.name] =
+        boundTo(*pod, best[timeline_.below(best.size())]);
+    timeline_.after(timeline_.about(kSchedulerDelay), [this, bound] {
+      binding_.erase(bound->key.name);
+      const PodPtr now = cluster_.current(*bound);
+      if (now && cluster_.machineNamed(bound->node_name)) {
+        timeline_.note("{} is bound to {}", bound->key.name, bound->node_name);
+        cluster_.edit(*now, [&](Pod& each) { each.node_name = bound->node_name; });
+      } else {
+        onChange(nullptr, nullptr);
+      }
+    });
+  }
+}
+
+void Nodes::tend(const PodPtr& pod, Duration delay) {
+  const Machine* host = cluster_.machineNamed(pod->node_name);
+  timeline_.after(delay, [this, pod, boots = host ? host->boots : 0] {
+    const PodPtr now = cluster_.current(*pod);
+    const Machine* machine = cluster_.machineNamed(pod->node_name);
+    if (!now || !machine || !machine->powered || machine->boots != boots ||
+        now->terminating() != pod->terminating()) {
+      return;
+    }
+    const App& app = controllers_.appOf(*now);
+    if (!now->terminating()) {
+      timeline_.note("{} is {}", now->key.name, app.canStart(*now) ? "Ready" : "crashing");
+      cluster_.edit(*now, [&](Pod& each) {
+        each.phase = PodPhase::Running;
+        each.ready = app.canStart(each);
+      });
+    } else if (!app.never_ends) {
+      cluster_.erase(now);
+    }
+  });
+}
+
+void Nodes::falter(const Pod& pod, Duration time) {
+  cluster_.edit(pod, [](Pod& each) { each.ready = false; });
+  tend(cluster_.pods().at(pod.key.name), time);
+}
+
+std::string Nodes::beatOf(const Machine& machine) const {
+  const Time last = machine.powered ? timeline_.now() : machine.powered_off_at;
+  return fmt::format("{}.{}", machine.boots, (last - Timeline::kStart) / kBeatPeriod);
+}
+
+void Nodes::powerOff(Machine& machine) {
+  timeline_.note("{} goes down", machine.node->name());
+  machine.powered = false;
+  machine.powered_off_at = timeline_.now();
+  const auto if_still_off = [this, node = machine.node, boots = machine.boots](const auto& happen) {
+    return [=, this] {
+      if (Machine* same = cluster_.machineOf(*node); same && same->boots == boots) {
+        happen(*same);
+      }
+    };
+  };
+  timeline_.after(kSilenceNoticed, if_still_off([this](Machine& silent) {
+                    timeline_.note("{} is unreachable", silent.node->name());
+                    cluster_.editNode(silent, [](Node& node) {
+                      node.ready = false;
+                      node.unreachable = true;
+                    });
+                  }));
+  // Its pods are marked one by one, and so some time later.
+  timeline_.after(kSilenceNoticed + timeline_.about(kSilenceNoticed),
+                  if_still_off([this](Machine& silent) {
+                    for (const PodPtr& pod : cluster_.podsOn(silent.node->name())) {
+                      cluster_.edit(*pod, [](Pod& each) { each.ready = false; });
+                    }
+                  }));
+  timeline_.after(kSilenceTolerated, if_still_off([this](Machine& silent) {
+                    for (const PodPtr& pod : cluster_.podsOn(silent.node->name())) {
+                      if (!pod->ownedBy(Kind::DaemonSet)) {
+                        cluster_.beginToEnd(pod);
+                      }
+                    }
+                  }));
+}
+
+void Nodes::powerOn(Machine& machine) {
+  timeline_.note("{} has booted", machine.node->name());
+  machine.powered = true;
+  ++machine.boots;
+  cluster_.editNode(machine, [](Node& node) {
+    node.ready = true;
+    node.unreachable = false;
+  });
+  for (const PodPtr& pod : cluster_.podsOn(machine.node->name())) {
+    falter(*pod, timeline_.about(pod_time_));
+  }
+}
+
+void Nodes::remove(Machine& machine) {
+  const NodePtr node = machine.node;
+  cluster_.erase(node);
+  for (const PodPtr& pod : cluster_.podsOn(node->name())) {
+    cluster_.erase(pod);
+  }
+}
+
+}  // namespace ebbway::sim

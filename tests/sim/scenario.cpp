@@ -1,0 +1,209 @@
+#include "tests/sim/scenario.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "pkg/base/random.h"
+
+namespace ebbway::sim {
+namespace {
+
+using planner::DrainStyle;
+using std::chrono::seconds;
+
+class Author {
+ public:
+  explicit Author(uint64_t seed) : random_(seed), scenario_{.seed = seed} {}
+
+  Scenario write() && {
+    chooseDrain();
+    addNodes();
+    addApps();
+    if (!percent(15)) {
+      addFaults();
+    }
+    return std::move(scenario_);
+  }
+
+ private:
+  int below(int bound) { return static_cast<int>(randomBelow(random_, bound)); }
+  bool percent(int chance) { return below(100) < chance; }
+  template <typename T>
+  T oneOf(std::initializer_list<T> choices) {
+    return choices.begin()[below(static_cast<int>(choices.size()))];
+  }
+
+  void chooseDrain() {
+    executor::DrainRequest& request = scenario_.request;
+    request.run = "drain";
+    request.style = oneOf({DrainStyle::Together, DrainStyle::Together, DrainStyle::Rolling,
+                           DrainStyle::Rolling, DrainStyle::Rolling, DrainStyle::Shrink});
+    request.timeout = seconds{120};
+    request.settle = oneOf({seconds{0}, seconds{5}});
+    request.evict_anyway = percent(30);
+    request.strict = percent(5);
+    request.plan.start_first = percent(50);
+    request.plan.settles_moves = true;
+    request.plan.safe = request.style == DrainStyle::Shrink;
+    scenario_.with_server = percent(15);
+    scenario_.pod_time = oneOf({seconds{1}, seconds{3}, seconds{10}});
+    if (request.style == DrainStyle::Rolling) {
+      scenario_.upgrade = oneOf({Upgrade::InPlace, Upgrade::RebootsAndWaits, Upgrade::RebootsLater,
+                                 Upgrade::RebootsLater, Upgrade::ReplacesNode});
+      request.reboots = scenario_.upgrade == Upgrade::RebootsLater ||
+                        (scenario_.upgrade == Upgrade::RebootsAndWaits && percent(70));
+      request.plan.replace = scenario_.upgrade == Upgrade::ReplacesNode;
+      request.plan.max_unavailable = 1 + below(3);
+    }
+  }
+
+  void addNodes() {
+    for (int i = 0, count = 3 + below(4); i < count; ++i) {
+      scenario_.nodes.push_back(
+          {fmt::format("n{}", i), oneOf({4000, 4000, 6000}), i > 2 && percent(10)});
+      free_[scenario_.nodes.back().name] = scenario_.nodes.back().cpu;
+      scenario_.to_drain.emplace_back(scenario_.nodes.back().name);
+    }
+    std::ranges::shuffle(scenario_.to_drain, random_);
+    if (scenario_.request.style != DrainStyle::Shrink) {
+      scenario_.to_drain.resize(scenario_.request.style == DrainStyle::Rolling ? 2 + below(2)
+                                                                               : 1 + below(2));
+    }
+  }
+
+  void place(AppSpec app, int replicas) {
+    for (int i = 0; i < replicas; ++i) {
+      std::vector<std::string> fitting;
+      for (const auto& [name, cpu] : free_) {
+        if (cpu >= app.cpu && !(app.apart && std::ranges::contains(app.nodes, name))) {
+          fitting.push_back(name);
+        }
+      }
+      if (!fitting.empty()) {
+        app.nodes.push_back(fitting[below(static_cast<int>(fitting.size()))]);
+        free_[app.nodes.back()] -= app.cpu;
+      }
+    }
+    if (!app.nodes.empty()) {
+      scenario_.apps.push_back(std::move(app));
+    }
+  }
+
+  void addApp(int number, MilliCpu cpu) {
+    using enum AppKind;
+    AppSpec app{
+        .name = fmt::format("a{}", number),
+        .kind = oneOf({Deployment, Deployment, Deployment, Deployment, Deployment, StatefulSet,
+                       StatefulSet, StatefulSet, Job, Operator, Runner, OneOff, NodeAgent}),
+        .cpu = cpu};
+    const int replicas = oneOf({1, 2, 2, 2, 3, 3, 4});
+    if (app.kind == Deployment || app.kind == StatefulSet) {
+      app.apart = percent(15);
+      app.tolerates_cordon = percent(7);
+      app.budget = percent(35) ? std::optional{oneOf({1, 1, 1, 2})} : std::nullopt;
+    }
+    if (app.kind == StatefulSet) {
+      app.in_order = percent(50);
+      app.tied = scenario_.request.style == DrainStyle::Rolling &&
+                 !scenario_.request.plan.replace && percent(30);
+    }
+    app.backoff_limit = app.kind == Job && scenario_.request.evict_anyway && percent(50) ? 0 : 100;
+    // No plan can count on where these go.
+    app.cpu = app.kind == Runner || app.kind == NodeAgent ? 0 : app.cpu;
+    place(std::move(app), replicas);
+  }
+
+  void addApps() {
+    const int nodes = static_cast<int>(scenario_.nodes.size());
+    if (percent(50)) {
+      place({.name = "agent",
+             .kind = AppKind::DaemonSet,
+             .cpu = 0,
+             .apart = true,
+             .broken = percent(20)},
+            nodes);
+    }
+    const bool crowded = percent(20);
+    for (int i = 0, count = 2 + below(nodes); i < count; ++i) {
+      addApp(i, crowded ? 500 + 100 * below(14) : 50 + 50 * below(6));
+    }
+  }
+
+  void addFaults() {
+    Faults& faults = scenario_.faults;
+    faults.latency = Duration{oneOf({5, 50, 100, 400})};
+    faults.watch_lag = Duration{oneOf({5, 5, 100, 500, 3000})};
+    faults.lost_percent = oneOf({0, 0, 3, 15});
+    faults.throttled_percent = oneOf({0, 0, 0, 15});
+    faults.failed_percent = oneOf({0, 0, 0, 10});
+    faults.skew = seconds{oneOf({0, 0, 20})};
+    const int kinds = percent(50) ? std::to_underlying(Incident::TwoInterrupts)
+                                  : static_cast<int>(kIncidentCount);
+    const int span = scenario_.request.style == DrainStyle::Rolling ? 120 : 35;
+    for (int count = below(5); count-- > 0;) {
+      faults.incidents.emplace_back(
+          1 + below(span), percent(25) ? Incident::Crash : static_cast<Incident>(below(kinds)));
+    }
+  }
+
+  Random random_;
+  Scenario scenario_;
+  std::map<std::string, MilliCpu> free_;
+};
+
+std::string describe(const AppSpec& app) {
+  constexpr auto kKinds =
+      std::to_array<std::string_view>({"Deployment", "StatefulSet", "Job", "DaemonSet", "Operator",
+                                       "Runner", "OneOff", "NodeAgent"});
+  std::string text = fmt::format("  {} {} of {}m on {}", kKinds.at(std::to_underlying(app.kind)),
+                                 app.name, app.cpu, fmt::join(app.nodes, " "));
+  for (const auto& [has, trait] : {std::pair{app.apart, "apart"},
+                                   {app.tolerates_cordon, "tolerates the cordon"},
+                                   {app.tied, "tied"},
+                                   {app.in_order, "in order"},
+                                   {app.backoff_limit == 0, "may not fail"},
+                                   {app.broken, "broken"}}) {
+    text += has ? fmt::format(", {}", trait) : "";
+  }
+  return text + (app.budget ? fmt::format(", budget {}\n", *app.budget) : "\n");
+}
+
+}  // namespace
+
+bool Scenario::isBenign() const {
+  return std::ranges::all_of(faults.incidents, [&](const auto& each) {
+    // A scale-down can leave an only replica.
+    return each.second < Incident::TwoInterrupts &&
+           !(request.strict && each.second == Incident::ScaleDown);
+  });
+}
+
+std::string Scenario::str() const {
+  constexpr auto kStyles = std::to_array<std::string_view>({"", "", " --rolling", " --shrink"});
+  std::string text = fmt::format("seed {}: drain {}{}", seed, fmt::join(to_drain, " "),
+                                 kStyles.at(std::to_underlying(request.style)));
+  for (const auto& [has, flag] : {std::pair{request.plan.start_first, " --start-first"},
+                                  {request.plan.replace, " --replace"},
+                                  {request.reboots, " --reboots"},
+                                  {request.strict, " --strict"},
+                                  {request.evict_anyway, " --evict-anyway"},
+                                  {with_server, ", beside a server"}}) {
+    text += has ? flag : "";
+  }
+  text += fmt::format(", with a latency of {} and a lag of {}\n ", formatDuration(faults.latency),
+                      formatDuration(faults.watch_lag));
+  for (const NodeSpec& node : nodes) {
+    text += fmt::format(" {} {}m{};", node.name, node.cpu, node.cordoned ? " cordoned" : "");
+  }
+  text += '\n';
+  for (const AppSpec& app : apps) {
+    text += describe(app);
+  }
+  return text;
+}
+
+Scenario scenarioOf(uint64_t seed) { return Author{seed}.write(); }
+
+}  // namespace ebbway::sim

@@ -1,0 +1,207 @@
+#include "tests/sim/world.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "pkg/actuator/mark_json.h"
+#include "pkg/executor/executor.h"
+#include "pkg/executor/move_finisher.h"
+#include "pkg/executor/undo.h"
+#include "tests/sim/incidents.h"
+
+namespace ebbway::sim {
+namespace {
+
+using executor::EventKind;
+using std::chrono::seconds;
+
+constexpr Duration kLongestRun = std::chrono::hours{1};
+// The Lease of a run that was killed lasts this long.
+constexpr Duration kLeaseTime = seconds{15};
+
+class World {
+ public:
+  World(const Scenario& scenario, bool with_trace)
+      : stage_(scenario, with_trace),
+        drain_(stage_.timeline, stage_.cluster, stage_.api, scenario.faults, drainHooks()),
+        server_(stage_.timeline, stage_.cluster, stage_.api, scenario.faults, serverHooks()) {}
+
+  Ending play() && {
+    try {
+      if (stage_.scenario.with_server) {
+        server_.boot();
+        server_.run(std::make_unique<executor::ServerMoves>([] { return true; }));
+      }
+      drainToTheEnd();
+      describeEnd();
+      abort();
+    } catch (const Violation& violation) {
+      ending_.violation = violation.what();
+    }
+    ending_.trace = stage_.timeline.trace();
+    return std::move(ending_);
+  }
+
+ private:
+  Process::Hooks drainHooks() {
+    return {.on_call = std::bind_front(&Auditor::onCall, &stage_.auditor),
+            .on_step =
+                [this](const executor::Step& step) {
+                  stage_.auditor.onStep(step);
+                  verdict_ = step.last ? std::optional{step.events.back()} : std::nullopt;
+                },
+            .on_served = std::bind_front(&World::onServed, this),
+            .run_command =
+                [this](const Symbol& node, const std::function<void(executor::Outcome)>& on_end) {
+                  upgradeNode(node, stage_, drain_, on_end);
+                }};
+  }
+
+  Process::Hooks serverHooks() {
+    return {.on_call = std::bind_front(&Auditor::onCall, &stage_.auditor),
+            .on_step = [](const executor::Step& /*step*/) {},
+            .on_served = [](const executor::Action& /*action*/) {}};
+  }
+
+  void onServed(const executor::Action& action) {
+    stage_.auditor.onServed(action);
+    ++served_;
+    for (const auto& [after, incident] : stage_.scenario.faults.incidents) {
+      if (after == served_ && !aborting_) {
+        inflict(incident, action, stage_, drain_);
+      }
+    }
+  }
+
+  // As the command does it. Returns whether there is anything to run.
+  bool startDrain() {
+    const Snapshot& snapshot = drain_.boot();
+    const executor::Marks marks = marksIn(snapshot);
+    executor::DrainRequest request = stage_.scenario.request;
+    request.plan.now = drain_.now();
+    executor::Start start;
+    if (!executor::unfinishedIn(marks)) {
+      std::vector<Symbol> names = stage_.scenario.to_drain;
+      std::erase_if(names, [&](const Symbol& name) {
+        const Machine* machine = stage_.cluster.machineNamed(name);
+        return !machine || machine->upgraded ||
+               (marks.contains(name) && marks.at(name).phase == executor::Phase::LeftCordoned);
+      });
+      // A run that was killed after its last write has finished.
+      if (names.empty() || (request.style == planner::DrainStyle::Shrink &&
+                            names.size() < stage_.scenario.to_drain.size())) {
+        ending_.kind = Ending::Kind::Done;
+        return false;
+      }
+      const planner::Plan plan =
+          planDrain(request.style, executor::withoutOurHolds(snapshot, marks), marks, names,
+                    request, request.plan);
+      start = executor::Start::of(plan, snapshot, request);
+      tight_ =
+          tight_ || plan.tight || std::ranges::any_of(stage_.scenario.apps, [](const AppSpec& app) {
+            return app.tolerates_cordon && app.cpu >= 500;
+          });
+      if (start.nodes.empty() || start.partial) {
+        ending_.kind = Ending::Kind::Refused;
+        return false;
+      }
+      members_ = start.nodes;
+    }
+    stage_.timeline.note("the drain starts");
+    stage_.auditor.noteRestart();
+    drain_.run(std::make_unique<executor::Executor>(std::move(request), start, snapshot, marks,
+                                                    drain_.now()));
+    return true;
+  }
+
+  void awaitEndOfRun() {
+    verdict_.reset();
+    if (!stage_.timeline.runUntil([&] { return !drain_.runs(); }, kLongestRun)) {
+      throw Violation{"it never ends"};
+    }
+  }
+
+  void awaitApiServer() {
+    stage_.timeline.runFor(std::max(Duration{0}, stage_.api.down_until - stage_.timeline.now()));
+  }
+
+  void drainToTheEnd() {
+    // A user whose drain has stopped may try once more.
+    for (bool may_retry = stage_.timeline.percent(50); startDrain();) {
+      awaitEndOfRun();
+      if (verdict_) {
+        stage_.auditor.checkEnd(*verdict_, members_);
+        ending_.kind =
+            verdict_->kind == EventKind::Done ? Ending::Kind::Done : Ending::Kind::Stopped;
+        ending_.message = verdict_->message;
+      }
+      const bool stopped = verdict_ && ending_.kind == Ending::Kind::Stopped &&
+                           !ending_.message.starts_with("interrupted");
+      if (stopped && stage_.scenario.isBenign() && !tight_) {
+        throw Violation{"nothing stood in its way, and it stopped: " + ending_.message};
+      }
+      if ((verdict_ && ending_.kind == Ending::Kind::Done) ||
+          (stopped && !std::exchange(may_retry, false))) {
+        return;
+      }
+      stage_.api.withdrawn.clear();
+      stage_.timeline.runFor(kLeaseTime + stage_.timeline.about(kLeaseTime));
+      awaitApiServer();
+    }
+  }
+
+  void describeEnd() {
+    stage_.timeline.runFor(2 * stage_.scenario.pod_time + seconds{2});
+    for (const auto& [name, machine] : stage_.cluster.machines()) {
+      if (machine.node->unschedulable) {
+        ending_.cordoned.insert(name.str());
+      }
+      if (machine.upgraded) {
+        ending_.upgraded.insert(name.str());
+      }
+    }
+    const std::vector<PodPtr> pending = stage_.cluster.podsOn({});
+    ending_.pending_pods = static_cast<int>(pending.size());
+    for (const auto& [app, count] : stage_.auditor.evictions()) {
+      ending_.evictions[app.str()] = count;
+    }
+    for (const auto& [app, count] : stage_.auditor.fewestServing()) {
+      ending_.fewest_serving[app.str()] = count;
+    }
+    if (!pending.empty() && stage_.scenario.isBenign() && ending_.kind != Ending::Kind::Refused) {
+      throw Violation{fmt::format("{} is stranded", pending.front()->key)};
+    }
+  }
+
+  void abort() {
+    aborting_ = true;
+    stage_.api.withdrawn.clear();
+    stage_.auditor.noteAbort();
+    awaitApiServer();
+    stage_.timeline.note("--abort starts");
+    const Snapshot& snapshot = drain_.boot();
+    drain_.run(std::make_unique<executor::Undo>(snapshot, std::chrono::minutes{1}, drain_.now()));
+    awaitEndOfRun();
+    stage_.auditor.checkUndone();
+  }
+
+  Stage stage_;
+  Process drain_;
+  Process server_;
+  Ending ending_;
+  std::optional<executor::DrainEvent> verdict_;
+  std::vector<NodePtr> members_;
+  int served_ = 0;
+  // The scheduler's choices could strand a pod, or a large one may come back to its node, so the
+  // drain may have to stop.
+  bool tight_ = false;
+  bool aborting_ = false;
+};
+
+}  // namespace
+
+Ending play(const Scenario& scenario, bool with_trace) {
+  return World{scenario, with_trace}.play();
+}
+
+}  // namespace ebbway::sim
