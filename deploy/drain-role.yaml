@@ -18,6 +18,10 @@ rules:
     resources:
       [namespaces, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers]
     verbs: [get, list, watch]
+  # Without this a drain still runs, but cannot keep a pod behind each Service.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create, list]

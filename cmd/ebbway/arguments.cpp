@@ -12,7 +12,7 @@ namespace {
 void declareOption(CLI::App& app, const Option& option) {
   CLI::Option* declared = std::visit(
       [&]<typename T>(T* target) {
-        if constexpr (std::is_same_v<T, bool>) {
+        if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, std::optional<bool>>) {
           return app.add_flag(option.names, *target, option.help);
         } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
           // In `-f a.json n1`, n1 is not a second file.

@@ -26,7 +26,8 @@ void addOption(Words& read, const std::string& word) {
   const bool short_with_value = word.size() > 2 && word[2] == '=';
   const std::string name = short_with_value ? word.substr(0, 2) : word;
   const Option* option = findOption(*read.command, name);
-  const bool takes_value = option != nullptr && !std::holds_alternative<bool*>(option->target);
+  const bool takes_value = option != nullptr && !std::holds_alternative<bool*>(option->target) &&
+                           !std::holds_alternative<std::optional<bool>*>(option->target);
   if (!short_with_value || option == nullptr) {
     read.rest.push_back(word);
     read.awaiting_value = takes_value ? option : nullptr;

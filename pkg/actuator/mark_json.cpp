@@ -71,6 +71,7 @@ Mark decodeMark(const std::string& text) {
       .holds = root["holds"].boolean(),
       .partial = root["partial"].boolean(),
       .begun = root["begun"].boolean(),
+      .was_down = root["wasDown"].boolean(),
       .emptied_at = decode::timestamp(root["emptiedAt"]).value_or(Time{}),
       .heartbeat = {std::string{root["bootID"].string()}, std::string{root["heartbeat"].string()}},
       .rebooted = root["rebooted"].boolean(),
@@ -91,6 +92,9 @@ std::string encodeMark(const Mark& mark) {
     out.field("format", kMarkFormat).field("run", mark.run).field("phase", infoOf(mark.phase).name);
     out.field("cordons", mark.cordons).field("holds", mark.holds).field("partial", mark.partial);
     out.field("begun", mark.begun);
+    if (mark.was_down) {
+      out.field("wasDown", true);
+    }
     if (mark.emptied_at != Time{}) {
       out.field("emptiedAt", formatTime(mark.emptied_at));
       out.field("bootID", mark.heartbeat.boot_id).field("heartbeat", mark.heartbeat.beat);

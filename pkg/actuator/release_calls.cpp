@@ -23,6 +23,7 @@ struct Handover {
   std::string failed_at;
   std::string_view old_owner_kind;
   std::optional<OwnerRef> new_owner;
+  bool dry_run = false;
 };
 
 Result<> handOver(kube::Client& client, const Pod& pod, json::View metadata,
@@ -46,14 +47,16 @@ Result<> handOver(kube::Client& client, const Pod& pod, json::View metadata,
       json::quoted(metadata["resourceVersion"].string()), keys::kTemplateHash,
       handover.template_hash, keys::kReleased, handover.mark, keys::kStartFirstFailed,
       handover.failed_at, owners.text());
-  return kube::successBody(client.patch(pathOf(Kind::Pod, pod.key), kube::kMergePatch, patch, call))
+  return kube::successBody(
+             client.patch(pathOf(Kind::Pod, pod.key) + (handover.dry_run ? "?dryRun=All" : ""),
+                          kube::kMergePatch, patch, call))
       .transform([](const std::string& /*body*/) {});
 }
 
 }  // namespace
 
 Result<> releasePod(kube::Client& client, const Pod& pod, const Release& release,
-                    const Deployment& deployment, const kube::CallOptions& call) {
+                    const Deployment& deployment, const kube::CallOptions& call, bool dry_run) {
   return catchInputError([&] {
     const json::Document now = orThrow(json::Document::parse(
         orThrow(kube::successBody(client.get(pathOf(Kind::Pod, pod.key), call)))));
@@ -64,10 +67,12 @@ Result<> releasePod(kube::Client& client, const Pod& pod, const Release& release
     }
     orThrow(handOver(client, pod, now.root()["metadata"],
                      {"null", json::quoted(release.str()), "null", "ReplicaSet",
-                      OwnerRef{"Deployment", deployment.key.name, deployment.uid}},
+                      OwnerRef{"Deployment", deployment.key.name, deployment.uid}, dry_run},
                      call));
-    recordEvent(client, pod, false, "StartFirstStarted",
-                "ebbway is starting a replacement, and evicts this pod once that is Ready");
+    if (!dry_run) {
+      recordEvent(client, pod, false, "StartFirstStarted",
+                  "ebbway is starting a replacement, and evicts this pod once that is Ready");
+    }
   });
 }
 

@@ -10,7 +10,8 @@ namespace ebbway {
 // Takes the pod out of its ReplicaSet, marks it, and ties it to its Deployment. A Conflict if the
 // pod is no longer as `pod` shows it.
 Result<> releasePod(kube::Client& client, const Pod& pod, const Release& release,
-                    const Deployment& deployment, const kube::CallOptions& call = {});
+                    const Deployment& deployment, const kube::CallOptions& call = {},
+                    bool dry_run = false);
 
 // Gives the pod back to its ReplicaSet, which then deletes one pod too many. With `failed`, the
 // webhook lets the pod's next evictions by. Returns whether it was still released.

@@ -50,7 +50,7 @@ EvictionAnswer EvictionGate::decide(const EvictionCall& call) const {
   const Time now = systemNow();
   if (const std::optional<Release> release = Release::of(*pod)) {
     const bool may_go = call.dry_run || now > release->until + kHoldPastDeadline ||
-                        stateOfMove(*pod, *release, snapshot).next == MoveState::Next::Evict;
+                        stateOfMove(*pod, *release, snapshot, now).next == MoveState::Next::Evict;
     return may_go ? EvictionAnswer{} : whileItStarts();
   }
   if (!asksToStartFirst(*pod, now)) {

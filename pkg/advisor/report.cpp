@@ -6,19 +6,21 @@
 #include "pkg/api/well_known.h"
 #include "pkg/drain/cluster_rules.h"
 #include "pkg/planner/planner.h"
+#include "pkg/workloads/control_plane.h"
 
 namespace ebbway::advisor {
 namespace {
 
 constexpr std::string_view kNone = "<none>";
 
-std::string_view poolNameOf(const Node& node, const Symbol& pool_label) {
+std::string_view poolNameOf(const NodeInfo& info, const Symbol& pool_label) {
+  const Node& node = info.node();
   std::string_view name;
   if (!pool_label.empty()) {
     name = node.labels.get(pool_label);
   } else if (const std::optional<Label> pool = poolOf(node.labels)) {
     name = node.labels.get(pool->key);
-  } else if (node.labels.has(keys::kControlPlane)) {
+  } else if (isControlPlane(info)) {
     name = "control-plane";
   } else {
     name = node.annotations.has(keys::kMachineOwner) ? node.annotations.get(keys::kMachineOwner)
@@ -45,7 +47,7 @@ std::vector<Pool> poolsOf(const Snapshot& snapshot, const Config& config, const 
   const NodeNames freeable = namesOf(going);
   std::map<std::string_view, Pool> by_name;
   for (const NodeInfo* info : snapshot.nodes()) {
-    const std::string_view name = poolNameOf(info->node(), pool_label);
+    const std::string_view name = poolNameOf(*info, pool_label);
     Pool& pool = by_name.try_emplace(name, std::string{name}).first->second;
     pool.nodes.push_back(info->name());
     if (isPinned(*info, rules.setOf(info->node()))) {
@@ -116,6 +118,7 @@ planner::Plan planUpgrade(const Snapshot& snapshot, planner::PlanOptions options
       machines.push_back(info->name());
     }
   }
+  options.limitBlastRadius(machines.size());
   return machines.empty() ? planner::Plan{} : planner::planRolling(snapshot, machines, options);
 }
 

@@ -39,6 +39,8 @@ struct Report {
   std::vector<Unpinning> restarts;
   // Of every node, in waves.
   planner::Plan upgrade;
+  // What could not be read.
+  std::vector<Kind> unchecked;
 
   // The nodes in one column of all pools.
   NodeNames all(NodeNames Pool::* column) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pkg/scheduler/scheduler.h"
+#include "pkg/workloads/control_plane.h"
 #include "pkg/workloads/workloads.h"
 
 namespace ebbway::advisor {
@@ -32,7 +33,7 @@ std::vector<Unpinning> restartableNodes(const Snapshot& snapshot, const Schedule
   size_t restarts = 0;
   for (const NodeInfo* info : nodes) {
     Unpinning unpinning{info->name()};
-    bool possible = info->pinned() && !info->node().unreachable &&
+    bool possible = info->pinned() && !info->node().unreachable && !isControlPlane(*info) &&
                     removalBlocks(info->node(), scheduler.pinRules().setOf(info->node())).empty();
     for (const PodPtr& pod : info->pods()) {
       if (possible && info->wouldBePinnedBy(*pod)) {

@@ -31,6 +31,7 @@ const std::array<KindInfo, kKindCount>& allKinds() {
       {Kind::MutatingWebhooks, "MutatingWebhookConfiguration", kAdmission,
        "mutatingwebhookconfigurations", false, "v1", false},
       {Kind::Deployment, "Deployment", "apps", "deployments", true, "v1", false},
+      {Kind::Service, "Service", "", "services", true, "v1", false},
       {Kind::PodScheduling, "PodScheduling", "ebbway.io", "podschedulings", true, "v1alpha1"},
       {Kind::Pod, "Pod", "", "pods", true},
   }};

@@ -33,6 +33,7 @@ enum class Kind : uint8_t {
   ValidatingWebhooks,
   MutatingWebhooks,
   Deployment,
+  Service,
   PodScheduling,
   Pod,
 };

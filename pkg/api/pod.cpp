@@ -73,7 +73,7 @@ Pod replacementFor(const Pod& pod) {
   replacement.ready = replacement.assumed = replacement.pinned = false;
   replacement.pin_exceptions = 0;
   replacement.created_at = replacement.scheduled_at = replacement.started_at =
-      replacement.deleted_at = {};
+      replacement.ready_since = replacement.deleted_at = {};
   return replacement;
 }
 

@@ -204,6 +204,7 @@ struct Pod : ObjectOf<Kind::Pod> {
   OptionalTime created_at;
   OptionalTime scheduled_at;
   OptionalTime started_at;
+  OptionalTime ready_since;
   OptionalTime deleted_at;
 
   bool terminating() const { return static_cast<bool>(deleted_at); }

@@ -17,7 +17,9 @@ inline const Symbol kBetaZone{"failure-domain.beta.kubernetes.io/zone"};
 inline const Symbol kBetaRegion{"failure-domain.beta.kubernetes.io/region"};
 inline const Symbol kInstanceType{"node.kubernetes.io/instance-type"};
 inline const Symbol kBetaInstanceType{"beta.kubernetes.io/instance-type"};
-inline const Symbol kControlPlane{"node-role.kubernetes.io/control-plane"};
+inline const Symbol kControlPlaneRole{"node-role.kubernetes.io/control-plane"};
+inline const Symbol kMasterRole{"node-role.kubernetes.io/master"};
+inline const Symbol kEtcdRole{"node-role.kubernetes.io/etcd"};
 inline const Symbol kMachineOwner{"cluster.x-k8s.io/owner-name"};
 inline const Symbol kNamespaceName{"kubernetes.io/metadata.name"};
 inline const Symbol kUnschedulableTaint{"node.kubernetes.io/unschedulable"};
@@ -48,6 +50,7 @@ inline const Symbol kOfferWanted{"ebbway.io/offer-wanted"};
 inline const Symbol kStartFirst{"ebbway.io/start-first"};
 inline const Symbol kStartFirstFailed{"ebbway.io/start-first-failed"};
 inline const Symbol kReleased{"ebbway.io/released"};
+inline const Symbol kQuorum{"ebbway.io/quorum"};
 inline const Symbol kLintIgnore{"ebbway.io/lint-ignore"};
 
 // Whether any decision reads this annotation, leaving aside users' own drain rules.

@@ -39,6 +39,12 @@ struct Controller : Object {
   std::optional<int32_t> wanted_pods;
   // A StatefulSet that starts its pods one after another.
   bool in_order = false;
+  // A StatefulSet that is annotated as being no quorum.
+  bool no_quorum = false;
+  int32_t first_ordinal = 0;
+  // For a DaemonSet: how many nodes should run its pod.
+  int32_t desired_nodes = 0;
+  int32_t min_ready_seconds = 0;
 };
 
 bool isControllerKind(Kind kind);
@@ -46,8 +52,15 @@ bool isControllerKind(Kind kind);
 // Only what says whether one of its pods may run beside its replacement.
 struct Deployment : ObjectOf<Kind::Deployment> {
   bool recreates = false;
+  // Its maxSurge is 0.
+  bool never_surges = false;
   // It still has pods of an earlier template.
   bool rolling_out = false;
+};
+
+// The name `Service` is the server's.
+struct KubeService : ObjectOf<Kind::Service> {
+  LabelSelector selector = LabelSelector::nothing();
 };
 
 struct PriorityClass : ObjectOf<Kind::PriorityClass> {

@@ -80,6 +80,20 @@ void countBudgets(Cluster& cluster, std::span<const std::shared_ptr<PodDisruptio
   }
 }
 
+std::vector<Kind> kindsNeededOn(std::span<const Symbol> nodes, const Snapshot& snapshot) {
+  std::vector<Kind> needed;
+  for (const Symbol& name : nodes) {
+    for (const PodPtr& pod : snapshot.node(name)->pods()) {
+      for (const Kind kind : kindsNeededFor(*pod, snapshot)) {
+        if (!std::ranges::contains(needed, kind)) {
+          needed.push_back(kind);
+        }
+      }
+    }
+  }
+  return needed;
+}
+
 }  // namespace
 
 Result<KindSet> listCluster(kube::Client& client, const LiveVisitor& visitor) {
@@ -133,20 +147,20 @@ void Cluster::warnIfMissing(const std::vector<Kind>& needed) const {
 }
 
 void Cluster::warnIfMissingFor(std::span<const Symbol> nodes) const {
-  if (missing.empty()) {
-    return;
+  if (!missing.empty()) {
+    warnIfMissing(kindsNeededOn(nodes, snapshot));
   }
-  std::vector<Kind> needed;
-  for (const Symbol& name : nodes) {
-    for (const PodPtr& pod : snapshot.node(name)->pods()) {
-      for (const Kind kind : kindsNeededFor(*pod, snapshot)) {
-        if (!std::ranges::contains(needed, kind)) {
-          needed.push_back(kind);
-        }
-      }
-    }
-  }
-  warnIfMissing(needed);
+}
+
+std::vector<Kind> uncheckedFor(std::span<const Symbol> nodes, std::vector<Kind> missing,
+                               const Snapshot& snapshot) {
+  const std::vector<Kind> needed = missing.empty() ? missing : kindsNeededOn(nodes, snapshot);
+  // Plans read more kinds than any pod names, and few clusters have no Service.
+  std::erase_if(missing, [&](Kind kind) {
+    return kind != Kind::Service && !std::ranges::contains(needed, kind) &&
+           (infoOf(kind).mirrored || snapshot.knows(kind));
+  });
+  return missing;
 }
 
 Option rulesOption(std::string& target, bool for_drains) {

@@ -35,6 +35,10 @@ struct Cluster {
 // The kinds beyond nodes and pods that decide where this pod fits and whether it can be evicted.
 std::vector<Kind> kindsNeededFor(const Pod& pod, const Snapshot& snapshot);
 
+// Those of the `missing` kinds that an answer about these nodes would have read.
+std::vector<Kind> uncheckedFor(std::span<const Symbol> nodes, std::vector<Kind> missing,
+                               const Snapshot& snapshot);
+
 // Receives a kind's objects from the live cluster. `begin` voids that kind's earlier ones.
 struct LiveVisitor {
   std::function<void(Kind kind, std::string_view api_version)> begin;

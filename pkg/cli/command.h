@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -19,7 +20,9 @@ struct Option {
   std::string names;
   std::string help;
   // Its value before parsing is the default. It must live as long as the command's `run`.
-  std::variant<bool*, int64_t*, double*, std::string*, std::vector<std::string>*> target;
+  std::variant<bool*, std::optional<bool>*, int64_t*, double*, std::string*,
+               std::vector<std::string>*>
+      target;
   // Stands for the value in the help, such as FILE.
   std::string placeholder;
   std::vector<std::string> choices;

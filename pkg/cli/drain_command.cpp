@@ -8,6 +8,7 @@
 #include "pkg/actuator/eviction.h"
 #include "pkg/actuator/kube_actuator.h"
 #include "pkg/actuator/mark_json.h"
+#include "pkg/actuator/release_calls.h"
 #include "pkg/actuator/rights.h"
 #include "pkg/base/text.h"
 #include "pkg/cli/drain_flags.h"
@@ -16,6 +17,7 @@
 #include "pkg/controllers/live_view.h"
 #include "pkg/controllers/run_lock.h"
 #include "pkg/controllers/runner.h"
+#include "pkg/drain/start_first.h"
 #include "pkg/executor/undo.h"
 #include "pkg/planner/planner.h"
 
@@ -163,6 +165,52 @@ class DrainSession {
     return !other;
   }
 
+  // Why the first pod that is to start first may not be released, if it may not. A policy can
+  // refuse that as well as a role.
+  std::optional<std::string> whyReleasesAreRefused(const PlanReport& report) const {
+    for (const planner::NodePlan& node : report.plan.nodes) {
+      const auto first = std::ranges::find(node.warnings, planner::WarningReason::StartsFirst,
+                                           &planner::Warning::reason);
+      if (first == node.warnings.end()) {
+        continue;
+      }
+      const Snapshot& snapshot = report.snapshot;
+      const Pod& pod = *snapshot.find<Pod>(first->pod);
+      const Result<> tried = releasePod(
+          client_, pod, Release::planFor(pod, snapshot, systemNow(), false),
+          *snapshot.find<Deployment>({pod.key.ns, replicaSetOf(pod, snapshot)->owner_name}), {},
+          true);
+      const bool refused =
+          failedAs(ErrorKind::Forbidden, tried) || failedAs(ErrorKind::Invalid, tried);
+      return refused ? std::optional{tried.error().message} : std::nullopt;
+    }
+    return std::nullopt;
+  }
+
+  // Turns start-first off, if it is only the default and cannot be done.
+  PlanReport planOf(DrainStyle style, std::span<const Symbol> nodes, const Snapshot& snapshot,
+                    const Marks& marks, executor::DrainRequest& request) {
+    PlanReport report{snapshot, style, RuleSet::Eviction,
+                      planDrain(style, snapshot, marks, nodes, request, request.plan)};
+    if (const std::optional<std::string> why =
+            request.plan.start_first_is_default ? whyReleasesAreRefused(report) : std::nullopt) {
+      log_.tell({EventKind::Warning,
+                 {},
+                 {},
+                 "no replacement starts first, for that takes the right to patch pods: " + *why});
+      request.plan.start_first = false;
+      report.plan = planDrain(style, snapshot, marks, nodes, request, request.plan);
+    }
+    std::vector<Kind> missing;
+    for (const KindInfo& info : allKinds()) {
+      if (!snapshot.knows(info.kind)) {
+        missing.push_back(info.kind);
+      }
+    }
+    report.unchecked = uncheckedFor(nodes, std::move(missing), snapshot);
+    return report;
+  }
+
   // Shows the plan. Empty if the drain is refused.
   std::optional<Agreed> prepare(const Snapshot& snapshot) {
     const Marks marks = marksIn(snapshot);
@@ -182,9 +230,7 @@ class DrainSession {
          {},
          fmt::format("{} of {} left to drain", left.size(), countOf(unfinished->nodes, "node"))});
     if (!left.empty()) {
-      const DrainStyle style = waveStyleOf(agreed.request);
-      log_.showPlan({snapshot, style, RuleSet::Eviction,
-                     planDrain(style, snapshot, marks, left, agreed.request, agreed.request.plan)});
+      log_.showPlan(planOf(waveStyleOf(agreed.request), left, snapshot, marks, agreed.request));
     }
     return agreed;
   }
@@ -192,8 +238,7 @@ class DrainSession {
   std::optional<Agreed> prepareAfresh(const Snapshot& snapshot, const Marks& marks) {
     const std::vector<Symbol> nodes = chooseNodes(flags_, snapshot);
     executor::DrainRequest request = flags_.request(nodes.size(), config_);
-    PlanReport report{snapshot, request.style, RuleSet::Eviction,
-                      planDrain(request.style, snapshot, marks, nodes, request, request.plan)};
+    PlanReport report = planOf(request.style, nodes, snapshot, marks, request);
     executor::Start start = executor::Start::of(report.plan, snapshot, request);
     if (flags_.deleted && !start.nodes.empty()) {
       const std::vector<Symbol> going{std::from_range,
@@ -261,7 +306,8 @@ Answer runDrain(const DrainFlags& flags) {
   spdlog::set_level(spdlog::level::off);
   const Config config = orThrow(flags.source.config());
   const auto client = orThrow(flags.source.connect());
-  orThrow(checkRights(*client, errandOf(flags), ObjectKey::parse(flags.lease), flags.start_first));
+  orThrow(checkRights(*client, errandOf(flags), ObjectKey::parse(flags.lease),
+                      flags.start_first == true));
   DrainSession session{flags, *client, config};
   return flags.abort ? session.undo() : session.drain();
 }

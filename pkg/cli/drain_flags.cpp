@@ -29,8 +29,8 @@ uint64_t digestOf(std::string_view text) {
 std::vector<Option> DrainFlags::drainOptions() {
   std::vector<Option> options =
       commonOptions("The nodes to drain; with --rolling or --shrink, all by default",
-                    "Refuse to move an only replica, or to restart a gang");
-  options.append_range(styleOptions());
+                    "Refuse any outage, and to restart a gang");
+  options.append_range(styleOptions("on"));
   options.append_range(std::vector<Option>{
       {"-y,--yes", "Do not ask; needed with no terminal", &yes},
       {"--dry-run", "Show the plan and ask the Eviction API, changing nothing", &dry_run},
@@ -110,7 +110,8 @@ executor::DrainRequest DrainFlags::request(size_t chosen, Config config) const {
                                  .timeout = durationFlag("--timeout", timeout, Duration{1}),
                                  .settle = durationFlag("--settle", settle, Duration::zero())};
   request.plan.safe = shrink;
-  request.plan.settles_moves = true;
+  request.plan.start_first = start_first != false;
+  request.plan.start_first_is_default = !start_first.has_value();
   return request;
 }
 

@@ -70,12 +70,14 @@ Answer answerDrainQuestion(const PlanFlags& flags, DrainStyle style) {
   std::vector<Symbol> nodes = chooseNodes(flags, cluster.snapshot);
   planner::PlanOptions options = flags.planOptions(nodes.size(), cluster.config, cluster.now);
   cluster.warnIfMissingFor(nodes);
+  std::vector<Kind> unchecked = uncheckedFor(nodes, cluster.missing, cluster.snapshot);
   Progress progress;
   options.on_progress = [&] { progress.stillAt("Planning"); };
 
-  const PlanReport report =
+  PlanReport report =
       makeReport(cluster.snapshot, std::move(nodes), style, std::move(options), flags.deleted);
   progress.clear();
+  report.unchecked = std::move(unchecked);
   printPlanAs(flags.output, report);
   const bool yes =
       style == DrainStyle::Shrink ? report.plan.drainableCount() > 0 : report.plan.allDrainable();
@@ -111,7 +113,7 @@ Command planCommand() {
   flags->rules = "eviction";
   std::vector<Option> options = flags->commonOptions(
       "The nodes to drain; with --rolling or --shrink, all by default", kStrictHelp);
-  options.append_range(flags->styleOptions());
+  options.append_range(flags->styleOptions("off"));
   options.push_back(
       {"--surge", "Add this many spare copies of the nodes first", &flags->surge, "N"});
   options.append_range(flags->questionOptions());

@@ -36,19 +36,22 @@ std::vector<Option> PlanFlags::commonOptions(std::string nodes_help, std::string
       {"--ignore-daemonsets", "As kubectl's; DaemonSet pods always stay", &ignore_daemonsets}};
 }
 
-std::vector<Option> PlanFlags::styleOptions() {
-  return {
-      {"--start-first",
-       "Start a Deployment's replacement first, where an eviction would cause an outage or never "
-       "be allowed",
-       &start_first},
-      {"--rolling", "Drain in waves, with nodes coming back after theirs", &rolling},
-      {"--max-unavailable", "The most nodes in a wave: a number, or a percentage of those chosen",
-       &max_unavailable, "N"},
-      {"--replace", "With --rolling: new nodes take the old ones' place", &replace},
-      {"--shrink", "Find as many nodes as can go for good", &shrink},
-      {"--safe", "With --shrink: keep every zone, replicas' spread and room to lose a node",
-       &safe}};
+std::vector<Option> PlanFlags::styleOptions(std::string_view start_first_default) {
+  return {{"--start-first",
+           fmt::format("Start a Deployment's replacement first, where an eviction would cause an "
+                       "outage or never "
+                       "be allowed; {} by default",
+                       start_first_default),
+           &start_first},
+          {"--rolling", "Drain in waves, with nodes coming back after theirs", &rolling},
+          {"--max-unavailable",
+           "The most nodes in a wave: a number, or a percentage of those chosen; by default one "
+           "worker first, and then 20%",
+           &max_unavailable, "N"},
+          {"--replace", "With --rolling: new nodes take the old ones' place", &replace},
+          {"--shrink", "Find as many nodes as can go for good", &shrink},
+          {"--safe", "With --shrink: keep every zone, replicas' spread and room to lose a node",
+           &safe}};
 }
 
 std::vector<Option> PlanFlags::questionOptions() {
@@ -66,18 +69,21 @@ DrainStyle PlanFlags::style() const {
 }
 
 planner::PlanOptions PlanFlags::planOptions(size_t chosen, Config config, Time now) const {
-  return {.rules = findRuleSet(rules),
-          .force = force,
-          .delete_emptydir_data = delete_emptydir_data,
-          .surge = static_cast<size_t>(surge),
-          .max_unavailable = max_unavailable.empty()
-                                 ? std::nullopt
-                                 : std::optional{parseWaveCap(max_unavailable, chosen)},
-          .replace = replace,
-          .safe = safe,
-          .start_first = start_first,
-          .config = std::move(config),
-          .now = now};
+  planner::PlanOptions options{.rules = findRuleSet(rules),
+                               .force = force,
+                               .delete_emptydir_data = delete_emptydir_data,
+                               .surge = static_cast<size_t>(surge),
+                               .replace = replace,
+                               .safe = safe,
+                               .start_first = start_first == true,
+                               .config = std::move(config),
+                               .now = now};
+  if (!max_unavailable.empty()) {
+    options.max_unavailable = parseWaveCap(max_unavailable, chosen);
+  } else if (rolling) {
+    options.limitBlastRadius(chosen);
+  }
+  return options;
 }
 
 void checkFlags(const PlanFlags& flags, DrainStyle style) {
@@ -90,7 +96,8 @@ void checkFlags(const PlanFlags& flags, DrainStyle style) {
            {flags.rolling && flags.shrink, "give --rolling or --shrink, not both"},
            {(flags.force || flags.delete_emptydir_data) && flags.rules != "eviction",
             "--force and --delete-emptydir-data need --rules eviction"},
-           {flags.start_first && flags.rules != "eviction", "--start-first needs --rules eviction"},
+           {flags.start_first == true && flags.rules != "eviction",
+            "--start-first needs --rules eviction"},
            {!flags.max_unavailable.empty() && !flags.rolling, "--max-unavailable needs --rolling"},
            {flags.replace && !flags.rolling, "--replace needs --rolling"},
            {flags.safe && !flags.shrink, "--safe needs --shrink"},

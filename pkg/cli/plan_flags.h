@@ -14,7 +14,7 @@ struct PlanFlags {
   std::string selector;
   std::string rules;
   bool force = false;
-  bool start_first = false;
+  std::optional<bool> start_first;
   bool delete_emptydir_data = false;
   bool deleted = false;
   bool rolling = false;
@@ -29,7 +29,7 @@ struct PlanFlags {
   // Those that all three have.
   std::vector<Option> commonOptions(std::string nodes_help, std::string strict_help);
   // --rolling, --shrink and what goes with them.
-  std::vector<Option> styleOptions();
+  std::vector<Option> styleOptions(std::string_view start_first_default);
   // --rules, -o, and those that choose a live or saved cluster.
   std::vector<Option> questionOptions();
 

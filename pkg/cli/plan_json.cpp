@@ -80,6 +80,12 @@ void writePlanFields(json::Writer& out, const PlanReport& report) {
 
 }  // namespace
 
+void writeUnchecked(json::Writer& out, std::span<const Kind> kinds) {
+  out.key("unchecked").values(kinds | std::views::transform([](Kind kind) {
+                                return infoOf(kind).name;
+                              }));
+}
+
 void writePlan(json::Writer& out, const PlanReport& report) {
   out.object([&] {
     out.field("rules", nameOf(report.rules));
@@ -87,6 +93,7 @@ void writePlan(json::Writer& out, const PlanReport& report) {
     if (report.style != DrainStyle::EachNode) {
       writePlanFields(out, report);
     }
+    writeUnchecked(out, report.unchecked);
     out.key("pinningWorkloads").objects(rankPinningWorkloads(report.plan), [&](const auto& each) {
       out.field("workload", each.workload).field("nodes", each.nodes);
       out.field("onlyBlockerOn", each.only_blocker_on).key("reasons").values(each.reasons);

@@ -19,6 +19,7 @@ struct PlanReport {
   planner::Plan plan;
   // With --deleted. Its nodes are among those of `plan`, in the same order.
   std::optional<planner::Plan> once_deleted;
+  std::vector<Kind> unchecked;
 
   // What the drainable nodes offer.
   Resources freed() const;
@@ -37,6 +38,7 @@ struct NodeUse {
 // "Ready" or "NotReady", and then perhaps ",cordoned" and ",virtual".
 std::string statusOf(const Node& node);
 
+void writeUnchecked(json::Writer& out, std::span<const Kind> kinds);
 void writePlan(json::Writer& out, const PlanReport& report);
 // A row for each node.
 Table verdictTable(const PlanReport& report);

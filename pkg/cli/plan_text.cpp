@@ -70,6 +70,9 @@ void printAnswer(const PlanReport& report) {
   if (const std::string harm = describeHarm(plan.nodes); !harm.empty()) {
     printLine(fmt::format("That does harm: {}.", harm), Tone::Doubtful);
   }
+  if (report.style != DrainStyle::EachNode && !report.snapshot.knows(Kind::Service)) {
+    printLine("Services could not be read, so nothing checks that each keeps a Ready pod.");
+  }
   if (!plan.spares.empty()) {
     printLine(fmt::format("This counts on {} ({}).", countOf(plan.spares.size(), "spare node"),
                           describeSpares(plan.spares)));
@@ -111,19 +114,21 @@ Table verdictTable(const PlanReport& report) {
 }
 
 std::string describeHarm(std::span<const NodePlan> nodes) {
-  std::map<planner::WarningReason, size_t> pods;
+  // By reason, and by whether it is about a node.
+  std::map<std::pair<planner::WarningReason, bool>, size_t> pods;
   for (const NodePlan& node : nodes) {
     for (const planner::Warning& warning : node.warnings) {
       if (node.drainable() && isHarm(warning.reason) &&
           warning.reason != planner::WarningReason::Tight) {
-        ++pods[warning.reason];
+        ++pods[{warning.reason, warning.pod.name.empty()}];
       }
     }
   }
   std::vector<std::string> parts;
   parts.reserve(pods.size());
-  for (const auto& [reason, count] : pods) {
-    parts.push_back(fmt::format("{} for {}", nameOf(reason), countOf(count, "pod")));
+  for (const auto& [what, count] : pods) {
+    parts.push_back(
+        fmt::format("{} for {}", nameOf(what.first), countOf(count, what.second ? "node" : "pod")));
   }
   return fmt::to_string(fmt::join(parts, ", "));
 }

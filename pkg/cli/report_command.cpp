@@ -94,6 +94,7 @@ Answer runReport(const ReportFlags& flags) {
   }
   cluster->warnIfMissingFor(nodes);
   advisor::Report report{cluster->snapshot, cluster->config, cluster->now, std::move(prices)};
+  report.unchecked = uncheckedFor(nodes, cluster->missing, cluster->snapshot);
   simulateParts(report);
   report.pools =
       advisor::poolsOf(report.snapshot, report.config, report.ranking.now, flags.pool_label);

@@ -87,6 +87,7 @@ void writeReport(json::Writer& out, const Report& report) {
       }
     });
     out.key("upgrade").object([&] { writeUpgrade(out, report.upgrade); });
+    writeUnchecked(out, report.unchecked);
   });
 }
 

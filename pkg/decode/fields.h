@@ -57,6 +57,7 @@ void fill(Node& node, View object);
 void fill(Namespace& space, View object);
 void fill(Controller& controller, View object);
 void fill(Deployment& deployment, View object);
+void fill(KubeService& service, View object);
 void fill(PriorityClass& priority_class, View object);
 void fill(PodDisruptionBudget& budget, View object);
 void fill(PodScheduling& scheduling, View object);

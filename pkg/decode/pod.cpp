@@ -145,7 +145,11 @@ std::shared_ptr<PodSpec> fillPod(Pod& pod, View object) {
   pod.priority = int32(object["spec"]["priority"]);
   pod.nominated_node = status["nominatedNodeName"].string();
   pod.phase = podPhase(status["phase"].string());
-  pod.ready = condition(status, "Ready")["status"].string() == "True";
+  const View readiness = condition(status, "Ready");
+  pod.ready = readiness["status"].string() == "True";
+  if (pod.ready) {
+    pod.ready_since = timestamp(readiness["lastTransitionTime"]);
+  }
   pod.created_at = timestamp(metadata["creationTimestamp"]);
   pod.deleted_at = timestamp(metadata["deletionTimestamp"]);
   pod.started_at = timestamp(status["startTime"]);

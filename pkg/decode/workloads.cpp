@@ -33,6 +33,11 @@ void fill(Controller& controller, View object) {
   }
   controller.in_order =
       controller.kind == Kind::StatefulSet && spec["podManagementPolicy"].string() != "Parallel";
+  controller.no_quorum =
+      object["metadata"]["annotations"][keys::kQuorum.view()].string() == "false";
+  controller.first_ordinal = int32(spec["ordinals"]["start"]);
+  controller.desired_nodes = int32(object["status"]["desiredNumberScheduled"]);
+  controller.min_ready_seconds = int32(spec["minReadySeconds"]);
   controller.template_node_name = spec["template"]["spec"]["nodeName"].string();
   const View owner = controllerOf(object["metadata"]);
   controller.owner_kind = owner["kind"].string();
@@ -45,8 +50,19 @@ void fill(Controller& controller, View object) {
 
 void fill(Deployment& deployment, View object) {
   deployment.recreates = object["spec"]["strategy"]["type"].string() == "Recreate";
+  const auto surge = intOrPercent(object["spec"]["strategy"]["rollingUpdate"]["maxSurge"]);
+  deployment.never_surges = surge && surge->value == 0;
   deployment.rolling_out =
       object["status"]["updatedReplicas"].integer() < object["status"]["replicas"].integer();
+}
+
+// One that an API server would refuse selects nothing, for most answers do not depend on it.
+void fill(KubeService& service, View object) {
+  const Labels wanted =
+      catchInputError([&] { return labels(object["spec"]["selector"]); }).value_or(Labels{});
+  if (!wanted.all().empty()) {
+    service.selector = LabelSelector::matching(wanted);
+  }
 }
 
 void fill(PriorityClass& priority_class, View object) {

@@ -12,12 +12,13 @@
 namespace ebbway {
 Release Release::planFor(const Pod& pod, const Snapshot& snapshot, Time until, bool by_webhook) {
   const Controller& set = *snapshot.controllerOf(pod);
-  return {set.key.name,
-          set.uid,
-          pod.labels.get(keys::kTemplateHash),
-          std::max<int64_t>(1, replicasUnder(replicaKeyOf(set), snapshot).serving),
-          std::chrono::ceil<std::chrono::seconds>(until),
-          by_webhook};
+  return {
+      set.key.name,
+      set.uid,
+      pod.labels.get(keys::kTemplateHash),
+      std::max<int64_t>(1, replicasUnder(replicaKeyOf(set), snapshot).serving),
+      std::chrono::ceil<std::chrono::seconds>(until) + std::chrono::seconds{set.min_ready_seconds},
+      by_webhook};
 }
 
 std::optional<Release> Release::of(const Pod& pod) {
@@ -42,11 +43,17 @@ std::string Release::str() const {
                      by_webhook ? "webhook" : "drain");
 }
 
-MoveState stateOfMove(const Pod& pod, const Release& release, const Snapshot& snapshot) {
-  using enum MoveState::Next;
+const Controller* replicaSetLeftBy(const Pod& pod, const Release& release,
+                                   const Snapshot& snapshot) {
   const auto* set = static_cast<const Controller*>(
       snapshot.find(Kind::ReplicaSet, {pod.key.ns, release.replica_set}));
-  if (!set || set->uid != release.replica_set_uid) {
+  return set && set->uid == release.replica_set_uid ? set : nullptr;
+}
+
+MoveState stateOfMove(const Pod& pod, const Release& release, const Snapshot& snapshot, Time now) {
+  using enum MoveState::Next;
+  const Controller* set = replicaSetLeftBy(pod, release, snapshot);
+  if (!set) {
     // Once its owner is that ReplicaSet again, the garbage collector takes it.
     return {snapshot.knows(Kind::ReplicaSet) ? Undo : Wait};
   }
@@ -55,7 +62,7 @@ MoveState stateOfMove(const Pod& pod, const Release& release, const Snapshot& sn
   if (pod.controller || replicas.wanted() == 0) {
     return {Undo, set};
   }
-  return {replicas.serving >= std::min(release.ready, replicas.wanted()) ? Evict : Wait, set,
+  return {replicas.available(now) >= std::min(release.ready, replicas.wanted()) ? Evict : Wait, set,
           std::ssize(replicas.pods) >= replicas.wanted()};
 }
 

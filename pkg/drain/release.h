@@ -16,7 +16,7 @@ struct Release {
   Time until;
   bool by_webhook = false;
 
-  // For a pod that `whyNotStartFirst` has nothing against.
+  // For a pod that `whyNotStartFirst` has nothing against. Its minReadySeconds is added to `until`.
   static Release planFor(const Pod& pod, const Snapshot& snapshot, Time until, bool by_webhook);
   // Empty unless the pod has a mark that can be read.
   static std::optional<Release> of(const Pod& pod);
@@ -33,8 +33,12 @@ struct MoveState {
   bool placed = true;
 };
 
-// Whatever the time: a move that is overdue is undone only if it is not seen through first.
-MoveState stateOfMove(const Pod& pod, const Release& release, const Snapshot& snapshot);
+// The ReplicaSet that the pod was released from. Null once that has gone.
+const Controller* replicaSetLeftBy(const Pod& pod, const Release& release,
+                                   const Snapshot& snapshot);
+
+// However late it is: a move that is overdue is undone only if it is not seen through first.
+MoveState stateOfMove(const Pod& pod, const Release& release, const Snapshot& snapshot, Time now);
 
 // Whether a pod of this ReplicaSet's Deployment is released, and not yet on its way out.
 // Moves whose time ran out before `since` do not count.

@@ -69,6 +69,9 @@ std::optional<std::string> whyNotStartFirst(const Pod& pod, const Snapshot& snap
   if (deployment->recreates) {
     return "its Deployment's strategy is Recreate";
   }
+  if (deployment->never_surges) {
+    return "its Deployment's maxSurge is 0";
+  }
   if (deployment->rolling_out ||
       std::ranges::any_of(snapshot.revisionsBeside(*set), [&](const Controller* other) {
         return other != set && other->replicas > 0;

@@ -3,24 +3,61 @@
 #include <algorithm>
 
 #include "pkg/api/well_known.h"
+#include "pkg/workloads/control_plane.h"
+#include "pkg/workloads/serving.h"
 
 namespace ebbway::executor {
 namespace {
 
+constexpr std::string_view kControlPlaneTag = "control-plane/";
+
 // What a pod that stays on its node is known by, on that node and on one that replaces it. Empty
 // for any other pod.
-Symbol ownerOnNode(const Pod& pod) {
+Symbol ownerOnNode(const Pod& pod, const Node& node) {
+  if (pod.isMirror()) {
+    return fmt::format("{}{}/{}",
+                       componentOf(pod, node) == Component::None ? "static/" : kControlPlaneTag,
+                       pod.key.ns, staticNameOf(pod));
+  }
   return pod.ownedBy(Kind::DaemonSet) ? ObjectKey{pod.key.ns, pod.controller->name}.str() : "";
 }
 
-bool isUp(const Pod& pod) { return pod.ready && !pod.terminating(); }
+std::optional<Wait> untilPodsAreBack(const NodeInfo& node, const Node& old, const Mark& mark,
+                                     const Snapshot& snapshot, Time now) {
+  std::vector<Symbol> present;
+  for (const PodPtr& pod : node.pods()) {
+    const Symbol& owner = present.emplace_back(ownerOnNode(*pod, node.node()));
+    if (!owner.empty() && !isAvailable(*pod, snapshot, now) &&
+        (!mark.were_ready || std::ranges::contains(*mark.were_ready, owner))) {
+      return Wait{WaitReason::PodNotBack,
+                  old.name(),
+                  {},
+                  fmt::format("{} pod {} {}", pod->isMirror() ? "static" : "DaemonSet", pod->key,
+                              serves(*pod, snapshot) ? "has yet to stay Ready for minReadySeconds"
+                                                     : "is not Ready"),
+                  {pod->key}};
+    }
+  }
+  // An upgrade may do away with any other pod.
+  for (const Symbol& owner : mark.were_ready.value_or(std::vector<Symbol>{})) {
+    if (owner.view().starts_with(kControlPlaneTag) && !std::ranges::contains(present, owner)) {
+      return Wait{
+          WaitReason::PodNotBack,
+          old.name(),
+          {},
+          fmt::format("static pod {} is missing", owner.view().substr(kControlPlaneTag.size()))};
+    }
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
 std::vector<Symbol> readyOwnersOn(const NodeInfo& node) {
   std::vector<Symbol> owners;
   for (const PodPtr& pod : node.pods()) {
-    if (Symbol owner = ownerOnNode(*pod); !owner.empty() && isUp(*pod)) {
+    if (Symbol owner = ownerOnNode(*pod, node.node());
+        !owner.empty() && pod->ready && !pod->terminating()) {
       owners.push_back(std::move(owner));
     }
   }
@@ -64,7 +101,7 @@ std::optional<Wait> Comebacks::untilAlive(const Node& node, Mark& mark, const No
   if (read && mark.heartbeat.beat.empty()) {
     mark.heartbeat.beat = read->beat;
   }
-  const Wait silent{
+  Wait silent{
       WaitReason::Heartbeat, node.name(), {}, "it has sent no heartbeat since the command ended"};
   if (!read || read->beat == mark.heartbeat.beat) {
     return silent;
@@ -81,23 +118,15 @@ std::optional<Wait> Comebacks::untilAlive(const Node& node, Mark& mark, const No
 }
 
 std::optional<Wait> Comebacks::untilSettled(const NodeInfo& node, const Node& old, const Mark& mark,
-                                            Step& step) {
-  const auto pods = node.pods();
-  const auto missing = std::ranges::find_if(pods, [&](const PodPtr& pod) {
-    const Symbol owner = isUp(*pod) ? Symbol{} : ownerOnNode(*pod);
-    return !owner.empty() && (!mark.were_ready || std::ranges::contains(*mark.were_ready, owner));
-  });
-  if (!node.node().ready || missing != pods.end()) {
+                                            const Snapshot& snapshot, Step& step) {
+  if (std::optional<Wait> unwell = node.node().ready
+                                       ? untilPodsAreBack(node, old, mark, snapshot, step.now)
+                                       : Wait{WaitReason::NodeNotReady,
+                                              old.name(),
+                                              {},
+                                              fmt::format("{} is not Ready", node.name())}) {
     healthy_since_.erase(node.node().uid);
-    return node.node().ready ? Wait{WaitReason::PodNotBack,
-                                    old.name(),
-                                    {},
-                                    fmt::format("DaemonSet pod {} is not Ready", (*missing)->key),
-                                    {(*missing)->key}}
-                             : Wait{WaitReason::NodeNotReady,
-                                    old.name(),
-                                    {},
-                                    fmt::format("{} is not Ready", node.name())};
+    return unwell;
   }
   const Time settled =
       healthy_since_.try_emplace(node.node().uid, step.now).first->second + request_.settle;
@@ -115,7 +144,7 @@ std::optional<Wait> Comebacks::untilSettled(const NodeInfo& node, const Node& ol
 std::optional<Wait> Comebacks::untilReplaced(const Node& old, const Mark& mark,
                                              const Snapshot& snapshot, Step& step) {
   const NodeInfo* node = replacementOf(old, snapshot);
-  return node ? untilSettled(*node, old, mark, step)
+  return node ? untilSettled(*node, old, mark, snapshot, step)
               : Wait{WaitReason::NewNode, old.name(), {}, "its pool has no new Ready node"};
 }
 

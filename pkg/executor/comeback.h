@@ -22,7 +22,7 @@ class Comebacks {
   // if its heartbeat has yet to be read.
   std::optional<Wait> untilAlive(const Node& node, Mark& mark, const NodeHeartbeat* read);
   std::optional<Wait> untilSettled(const NodeInfo& node, const Node& old, const Mark& mark,
-                                   Step& step);
+                                   const Snapshot& snapshot, Step& step);
   std::optional<Wait> untilReplaced(const Node& old, const Mark& mark, const Snapshot& snapshot,
                                     Step& step);
 

@@ -162,7 +162,7 @@ void Evictor::evict(std::span<const Candidate> candidates, std::span<const Symbo
 std::optional<Symbol> Evictor::evictFrom(std::span<const Leavers> nodes, const Look& look) {
   Step& step = look.step;
   std::vector<Candidate> candidates =
-      whoseTurn(nodes, replacements_.underWay(), handing_over_.busy, request_, look);
+      whoseTurn(nodes, replacements_, handing_over_.busy, request_, look);
   awaitEvicted(nodes, candidates, step);
   const bool others_wait = anyUnplaced() || std::ranges::any_of(step.waits, mayFreeRoom);
   std::erase_if(candidates,

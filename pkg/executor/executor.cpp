@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "pkg/api/well_known.h"
+#include "pkg/executor/command_gates.h"
 #include "pkg/executor/waves.h"
 
 namespace ebbway::executor {
@@ -32,12 +33,13 @@ NodeMarks marksAtStart(const DrainRequest& request, const Start& start, const Sn
   for (const NodePtr& node : start.nodes) {
     const NodeInfo* now = snapshot.node(node->name());
     const auto mark = found.find(node->name());
-    if (now && now->node().uid == node->uid &&
+    if (now != nullptr && now->node().uid == node->uid &&
         (mark == found.end() || !mark->second.begun || !mark->second.isMember())) {
       marks.adopt(now->nodePtr(), {.run = request.run,
                                    .cordons = mark != found.end() && mark->second.cordons &&
                                               now->node().unschedulable,
-                                   .partial = start.partial});
+                                   .partial = start.partial,
+                                   .was_down = !now->node().ready});
     }
   }
   const bool begun = unfinishedIn(marks.wanted()).has_value();
@@ -68,6 +70,7 @@ Executor::Executor(DrainRequest request, const Start& start, const Snapshot& sna
       partial_(start.partial ||
                std::ranges::any_of(marks_.wanted() | std::views::values, &Mark::partial)) {
   request_.plan.find_shortfall = false;
+  request_.plan.by_drain = true;
 }
 
 Executor::Progress Executor::progress() const {
@@ -131,7 +134,15 @@ void Executor::startWave(const Look& look) {
     look.step.waits.push_back(*no_wave_);
     return;
   }
-  const WaveChoice wave = chooseWave(left, marks_.wanted(), look.rules, request_);
+  const bool rolling = request_.style == planner::DrainStyle::Rolling;
+  const std::vector<Symbol> lost = rolling ? lostNodes(marks_) : std::vector<Symbol>{};
+  const size_t limit = request_.plan.max_unavailable.value_or(SIZE_MAX);
+  if (lost.size() >= limit) {
+    look.step.waits.push_back(waitForLost({}, lost));
+    return;
+  }
+  const WaveChoice wave =
+      chooseWave(left, limit - lost.size(), marks_.wanted(), look.rules, request_);
   no_wave_ = wave.obstacle;
   if (no_wave_) {
     plan_again_at_ = look.step.now + kPlanAgainAfter;
@@ -139,7 +150,16 @@ void Executor::startWave(const Look& look) {
     look.step.waits.push_back(*no_wave_);
     return;
   }
-  if (request_.style == planner::DrainStyle::Rolling) {
+  for (const auto& [name, mark] : marks_.wanted()) {
+    if (rolling && mark.was_down && !mark.begun) {
+      look.step.events.push_back(
+          {EventKind::Warning,
+           name,
+           {},
+           "it was down before the upgrade, and does not count against --max-unavailable"});
+    }
+  }
+  if (rolling) {
     look.step.events.push_back(
         {EventKind::Wave,
          {},
@@ -179,7 +199,7 @@ void Executor::decide(const Snapshot& seen, Step& step) {
     return;
   }
   evictor_.followHandovers(look);
-  if (survey.cordons_lag || survey.to_empty.empty()) {
+  if (survey.cordons_lag || survey.command_started || survey.to_empty.empty()) {
     evictor_.stopSteering();
   } else if (const std::optional<Symbol> stuck = evictor_.evictFrom(survey.to_empty, look);
              stuck && request_.style == planner::DrainStyle::Rolling && survey.in_hand > 1) {

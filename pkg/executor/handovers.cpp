@@ -21,8 +21,14 @@ Wait waitForSuccessor(const Pod& pod, const Controller& set, const Look& look) {
             .pod = pod.key,
             .message = "it serves on, for its replacement is not Ready",
             .controller = ControllerId{set.kind, set.key}};
-  std::ranges::transform(look.rules.workloads().find(replicaKeyOf(set)).notServing(look.assumed()),
-                         std::back_inserter(wait.witnesses), &Pod::key);
+  const Workload& workload = look.rules.workloads().find(replicaKeyOf(set));
+  std::ranges::transform(workload.notServing(look.assumed()), std::back_inserter(wait.witnesses),
+                         &Pod::key);
+  if (wait.witnesses.empty() && workload.available(look.step.now) < workload.serving) {
+    wait.message = "it serves on, for its replacement has yet to stay Ready for minReadySeconds";
+    wait.deadline = std::ranges::max(workload.available_at);
+    look.step.reached(wait.deadline);
+  }
   return wait;
 }
 
@@ -84,7 +90,7 @@ Handovers::Survey Handovers::follow(const Marks& marks, Evictions& evictions, co
   const auto is_ours = [&](const Pod& pod, const Release& release) {
     const bool ours = markOf(pod, marks) != nullptr;
     // Somebody else's move is not ours to end, but it has the workload's turn until it lapses.
-    if (const Controller* set = stateOfMove(pod, release, look.assumed()).replica_set;
+    if (const Controller* set = replicaSetLeftBy(pod, release, look.assumed());
         set && (ours || !look.step.reached(release.until))) {
       survey.busy.insert(replicaKeyOf(*set));
     }

@@ -47,6 +47,8 @@ struct Mark {
   bool partial = false;
   // The first wave has started, so the set of nodes is fixed even if its nodes have been deleted.
   bool begun = false;
+  // It was not Ready when the run began, and so does not count against the limit.
+  bool was_down = false;
   // Set once its command may have started.
   Time emptied_at;
   // The boot ID from before its command, and the first beat that was read after it.

@@ -55,7 +55,7 @@ std::vector<MoveFinisher::Move> MoveFinisher::follow(
     if (!release || pod->terminating() || !is_ours(*pod, *release)) {
       return;
     }
-    moves.push_back({pod, *release, stateOfMove(*pod, *release, assumed)});
+    moves.push_back({pod, *release, stateOfMove(*pod, *release, assumed, step.now)});
     Track& track = tracks_[pod->uid];
     track.pod = pod;
     if (stillThere(key, pod->uid, assumed)) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "pkg/executor/command_gates.h"
+
 namespace ebbway::executor {
 namespace {
 
@@ -95,11 +97,21 @@ NodePhases::Survey NodePhases::advance(bool winding_down, const Look& look) {
   return survey;
 }
 
+std::vector<Symbol> NodePhases::underCommand() const {
+  std::vector<Symbol> names;
+  for (const auto& [name, mark] : marks_.wanted()) {
+    if ((mark.phase == Phase::Emptied || mark.phase == Phase::Upgraded) && tracks_.contains(name) &&
+        (mark.phase == Phase::Upgraded || tracks_.at(name).command_runs ||
+         tracks_.at(name).given_up)) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
 void NodePhases::assumeIn(Snapshot& snapshot) const {
-  for (const auto& [name, track] : tracks_) {
-    const auto mark = track.attempted ? marks_.wanted().find(name) : marks_.wanted().end();
-    if (mark != marks_.wanted().end() && marks_.exists(name) &&
-        (mark->second.phase == Phase::Emptied || mark->second.phase == Phase::Upgraded)) {
+  for (const Symbol& name : underCommand()) {
+    if (marks_.exists(name)) {
       auto down = std::make_shared<Node>(*marks_.node(name));
       down->ready = false;
       down->unreachable = down->departing = true;
@@ -218,7 +230,7 @@ void NodePhases::whileDraining(const Visit& visit) {
 }
 
 // A command may delete its node, so by then every other must know that the run has begun.
-bool NodePhases::mayStartCommand(const Visit& visit) {
+bool NodePhases::isWrittenDown(const Visit& visit) {
   all_know_it_has_begun_ =
       all_know_it_has_begun_ || std::ranges::all_of(marks_.wanted(), [&](const auto& entry) {
         return !entry.second.isMember() || !marks_.exists(entry.first) ||
@@ -247,16 +259,38 @@ void NodePhases::whileEmptied(const Visit& visit) {
     track.verified = false;
     return;
   }
-  if (!cordoned || track.verified || (isRolling() && !mayStartCommand(visit)) ||
-      !watchHasCaughtUp(visit) || (isRolling() && !mayStartCommand(visit))) {
+  if (!cordoned || track.verified) {
     return;
   }
-  track.verified = survey.progress = true;
-  look.step.events.push_back({EventKind::Emptied, name, {}, "the node is empty"});
   if (isRolling()) {
-    track.command_runs = track.attempted = look.calls.ask(RunCommand{name}, look.step);
-    look.step.events.push_back({EventKind::CommandStarted, name, {}, "running the command"});
+    startCommand(visit);
+  } else if (watchHasCaughtUp(visit)) {
+    track.verified = survey.progress = true;
+    look.step.events.push_back({EventKind::Emptied, name, {}, "the node is empty"});
   }
+}
+
+void NodePhases::startCommand(const Visit& visit) {
+  const auto& [name, mark, track, look, survey] = visit;
+  if (survey.command_started || !isWrittenDown(visit)) {
+    return;
+  }
+  const auto outages = mayGoDown(name, underCommand(), marks_, request_, look);
+  if (!outages) {
+    inspections_.forget(name);
+    look.step.waits.push_back(outages.error());
+    return;
+  }
+  // What it reads may have to be written down too.
+  if (!watchHasCaughtUp(visit) || !isWrittenDown(visit)) {
+    return;
+  }
+  track.command_runs = track.attempted = look.calls.ask(RunCommand{name}, look.step);
+  survey.command_started = survey.progress = true;
+  look.step.wake_at = look.step.now;
+  look.step.events.push_back({EventKind::Emptied, name, {}, "the node is empty"});
+  look.step.events.append_range(*outages);
+  look.step.events.push_back({EventKind::CommandStarted, name, {}, "running the command"});
 }
 
 std::optional<Wait> NodePhases::onCommandEnd(const Symbol& name, const Outcome& outcome, Time now) {
@@ -296,7 +330,7 @@ void NodePhases::whileUpgraded(const Visit& visit) {
     track.alive = !awaited;
   }
   if (!replaced && track.alive) {
-    awaited = comebacks_.untilSettled(*look.seen.node(name), old, mark, look.step);
+    awaited = comebacks_.untilSettled(*look.seen.node(name), old, mark, look.seen, look.step);
   }
   if (awaited) {
     look.step.waits.push_back(*std::move(awaited));
@@ -304,6 +338,7 @@ void NodePhases::whileUpgraded(const Visit& visit) {
   }
   enter(Phase::Back, name);
   mark.cordons = replaced;
+  mark.was_down = false;
   marks_.tellOnceWritten(
       replaced ? DrainEvent{EventKind::NodeReplaced, name, {}, "a new node has taken its place"}
                : DrainEvent{EventKind::Uncordoned, name, {}, "the node is back"});

@@ -17,6 +17,8 @@ class NodePhases {
     std::vector<Leavers> to_empty;
     // None of those may be touched yet: a replacement could land on a node that is about to go.
     bool cordons_lag = false;
+    // The look takes that node to be up, so nothing more may be decided on it.
+    bool command_started = false;
     // How many nodes are between their cordon and their end.
     size_t in_hand = 0;
     bool progress = false;
@@ -93,7 +95,9 @@ class NodePhases {
   bool guardCordon(const Visit& visit);
   const InspectNode::Answer* inspect(const Visit& visit);
   bool watchHasCaughtUp(const Visit& visit);
-  bool mayStartCommand(const Visit& visit);
+  bool isWrittenDown(const Visit& visit);
+  void startCommand(const Visit& visit);
+  std::vector<Symbol> underCommand() const;
 
   const DrainRequest& request_;
   NodeMarks& marks_;

@@ -22,6 +22,10 @@ int64_t capped(int64_t pods, const PendingReplacement& replacement, const Look& 
   }
   const auto* own = static_cast<const Controller*>(
       look.seen.find(*kind, {replacement.pod.ns, replacement.controller}));
+  // A LeaderWorkerSet restarts a group by deleting its workers' StatefulSet, and making it again.
+  if (!own && *kind == Kind::StatefulSet && replacement.workload.isFromTable()) {
+    return pods;
+  }
   const bool counted = own == nullptr || std::ranges::contains(workload.controllers, own);
   return std::min(pods, workload.wanted() + (counted ? 0 : own->wanted_pods.value_or(0)));
 }
@@ -33,6 +37,13 @@ Wait waitFor(const Replacements::UnderWay& each, const Look& look) {
   std::ranges::transform(
       look.rules.workloads().find(replacement.workload).notServing(look.assumed()),
       std::back_inserter(wait.witnesses), &Pod::key);
+  if (const Workload& workload = look.rules.workloads().find(replacement.workload);
+      each.unbound == 0 && workload.serving >= replacement.ready &&
+      !workload.available_at.empty()) {
+    wait.message = "its replacement has yet to stay Ready for minReadySeconds";
+    wait.deadline = std::ranges::max(workload.available_at);
+    look.step.reached(wait.deadline);
+  }
   if (replacement.controller_kind) {
     wait.controller = {*replacement.controller_kind, {replacement.pod.ns, replacement.controller}};
   }
@@ -83,7 +94,8 @@ std::optional<DrainEvent> Replacements::endOf(const UnderWay& each, const Mark& 
   const auto event = [&](EventKind kind, std::string message) {
     return DrainEvent{kind, each.node, replacement.pod, std::move(message)};
   };
-  if (each.unbound == 0 && workload.serving >= capped(replacement.ready, replacement, look)) {
+  if (each.unbound == 0 &&
+      workload.available(look.step.now) >= capped(replacement.ready, replacement, look)) {
     if (std::ssize(workload.pods) < replacement.bound || workload.serving < replacement.ready) {
       return event(EventKind::NotReplaced, "its controller wants no more pods than it has");
     }

@@ -4,31 +4,32 @@
 
 #include "pkg/api/well_known.h"
 #include "pkg/planner/planner.h"
-#include "pkg/planner/pod_rules.h"
+#include "pkg/workloads/control_plane.h"
 
 namespace ebbway::executor {
 namespace {
 
 using planner::WarningReason;
 
-// Moving pods one at a time, waiting and steering avert the other harms.
-bool cannotBeAverted(const planner::Warning& warning, const planner::PodRules& rules,
-                     const DrainRequest& request) {
-  if (warning.reason == WarningReason::Outage) {
-    const planner::Exit& exit = rules.exitOf(*rules.snapshot().find<Pod>(warning.pod));
-    return exit.membership.workload->serving == 1 || exit.fate == Fate::Waits;
-  }
-  return warning.reason == WarningReason::GangRestarts ||
+// Waiting and steering avert the other harms.
+bool cannotBeAverted(const planner::Warning& warning, const DrainRequest& request) {
+  return warning.reason == WarningReason::Outage || warning.reason == WarningReason::GangRestarts ||
          (request.evict_anyway && (warning.reason == WarningReason::JobFails ||
                                    warning.reason == WarningReason::AsksNotToMove));
 }
 
-void forbidHarm(planner::Plan& plan, const Snapshot& snapshot, const DrainRequest& request,
-                const planner::PlanOptions& options) {
-  const planner::PodRules rules{snapshot, options, waveStyleOf(request)};
+bool anyWorkerIsUpgraded(const Marks& marks, const Snapshot& snapshot) {
+  return std::ranges::any_of(marks, [&](const auto& entry) {
+    const NodeInfo* node = snapshot.node(entry.first);
+    return entry.second.isMember() && entry.second.emptied_at != Time{} &&
+           (node == nullptr || !isControlPlane(*node));
+  });
+}
+
+void forbidHarm(planner::Plan& plan, const DrainRequest& request) {
   for (planner::NodePlan& node : plan.nodes) {
     std::erase_if(node.warnings, [&](const planner::Warning& warning) {
-      if (!cannotBeAverted(warning, rules, request)) {
+      if (!cannotBeAverted(warning, request)) {
         return false;
       }
       node.blockers.push_back({.pod = warning.pod,
@@ -126,6 +127,8 @@ planner::DrainStyle waveStyleOf(const DrainRequest& request) {
 planner::Plan planDrain(planner::DrainStyle style, const Snapshot& snapshot, const Marks& marks,
                         std::span<const Symbol> nodes, const DrainRequest& request,
                         planner::PlanOptions options) {
+  options.by_drain = true;
+  options.canary = options.canary && !anyWorkerIsUpgraded(marks, snapshot);
   options.stay_cordoned = cordonedByOthers(nodes, snapshot, marks);
   planner::Plan plan = planner::planAs(style, snapshot, nodes, options);
   if (request.scale_up) {
@@ -133,7 +136,7 @@ planner::Plan planDrain(planner::DrainStyle style, const Snapshot& snapshot, con
     plan.shortfall.reset();
   }
   if (request.strict) {
-    forbidHarm(plan, snapshot, request, options);
+    forbidHarm(plan, request);
   }
   return plan;
 }

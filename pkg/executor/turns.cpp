@@ -5,6 +5,7 @@
 
 #include "pkg/planner/harm.h"
 #include "pkg/planner/judge.h"
+#include "pkg/workloads/stateful_sets.h"
 
 namespace ebbway::executor {
 namespace {
@@ -25,11 +26,15 @@ WaitReason reasonFor(const planner::Blocker& blocker) {
 
 class TurnTaker {
  public:
-  TurnTaker(std::span<const Replacements::UnderWay> under_way,
-            const absl::flat_hash_set<WorkloadKey>& busy, const DrainRequest& request,
-            const Look& look)
-      : rules_(look.rules), waits_(look.step.waits), request_(request), chosen_(busy) {
-    for (const Replacements::UnderWay& each : under_way) {
+  TurnTaker(const Replacements& replacements, const absl::flat_hash_set<WorkloadKey>& busy,
+            const DrainRequest& request, const Look& look)
+      : look_(look),
+        rules_(look.rules),
+        waits_(look.step.waits),
+        replacements_(replacements),
+        request_(request),
+        chosen_(busy) {
+    for (const Replacements::UnderWay& each : replacements.underWay()) {
       under_way_[each.replacement.workload].push_back(&each);
     }
   }
@@ -51,9 +56,10 @@ class TurnTaker {
   using Gate = std::optional<Wait> (TurnTaker::*)(Candidate&, const planner::Exit&);
 
   static std::span<const Gate> gates() {
-    static constexpr std::array<Gate, 5> kGates{
-        &TurnTaker::siblingIsMoving, &TurnTaker::ruleForbids, &TurnTaker::budgetIsSpoken,
-        &TurnTaker::wouldNotBeRecreated, &TurnTaker::isLastOfService};
+    static constexpr std::array<Gate, 7> kGates{
+        &TurnTaker::siblingIsMoving,     &TurnTaker::ruleForbids,  &TurnTaker::budgetIsSpoken,
+        &TurnTaker::wouldNotBeRecreated, &TurnTaker::memberIsDown, &TurnTaker::isLastOfWorkload,
+        &TurnTaker::isLastBehindService};
     return kGates;
   }
 
@@ -109,8 +115,25 @@ class TurnTaker {
            other->node == candidate.pod->node_name;
   }
 
+  // By key, for a gang that is restarting may have no pods.
+  bool anotherReplicaIsMoving(const Workload& gang) const {
+    const std::string_view name = gang.key.name.view();
+    const std::string_view service = name.substr(0, name.rfind('/', name.size() - 2) + 1);
+    const auto is_other = [&](const WorkloadKey& key) {
+      return key != gang.key && key.ns == gang.key.ns && key.kind == gang.key.kind &&
+             key.name.view().starts_with(service);
+    };
+    return gang.gang->replicated && underWayIn(gang.key).empty() &&
+           (std::ranges::any_of(chosen_, is_other) ||
+            std::ranges::any_of(under_way_ | std::views::keys, is_other));
+  }
+
   std::optional<Wait> siblingIsMoving(Candidate& candidate, const planner::Exit& exit) {
     const Pod& pod = *candidate.pod;
+    if (exit.membership.gang && candidate.needs_place &&
+        anotherReplicaIsMoving(*exit.membership.gang)) {
+      return holdFor(WaitReason::Turn, pod, "another group of its service is moving");
+    }
     // A Job waits longer after each failure, so its pods go side by side.
     if (!candidate.replacement || exit.membership.gang) {
       return std::nullopt;
@@ -145,49 +168,128 @@ class TurnTaker {
     return std::nullopt;
   }
 
-  // Unless it is Parallel, a StatefulSet makes no pod while one before it is not Ready.
+  // The pod and, if it waits for its node, the node's other pods that do.
+  std::vector<const Pod*> goingWith(const Pod& pod) const {
+    if (rules_.exitOf(pod).fate != Fate::Waits) {
+      return {&pod};
+    }
+    std::vector<const Pod*> pods;
+    for (const PodPtr& each : rules_.snapshot().node(pod.node_name)->pods()) {
+      if (!each->terminating() && rules_.exitOf(*each).fate == Fate::Waits) {
+        pods.push_back(each.get());
+      }
+    }
+    return pods;
+  }
+
+  // What the pod's floors lose with it, and with those that go or have gone along with it.
+  std::vector<Loss> lossesWith(const Candidate& candidate, const planner::Exit& exit) const {
+    std::vector<Loss> losses;
+    for (const Pod* pod : exit.floors.empty() || exit.starts_first ? std::vector<const Pod*>{}
+                                                                   : goingWith(*candidate.pod)) {
+      rules_.floors().count(*pod, rules_.exitOf(*pod).floors, losses);
+    }
+    std::erase_if(
+        losses, [&](const Loss& loss) { return !std::ranges::contains(exit.floors, loss.floor); });
+    for (Loss& loss : losses) {
+      for (const Replacements::UnderWay& each : replacements_.underWay()) {
+        loss.share.members += waitsBeside(candidate, &each) && wasUnder(*loss.floor, each) ? 1 : 0;
+      }
+    }
+    return losses;
+  }
+
+  // After a restart the evicted pod may be unknown, and then any of its namespace counts.
+  bool wasUnder(const Floor& floor, const Replacements::UnderWay& each) const {
+    if (floor.isQuorum()) {
+      return floor.key.ns == each.replacement.pod.ns &&
+             floor.key.name == each.replacement.controller;
+    }
+    const Pod* model = replacements_.modelOf(each.replacement, look_);
+    return floor.key.ns == each.replacement.pod.ns &&
+           (model == nullptr || rules_.snapshot()
+                                    .find<KubeService>({floor.key.ns, floor.key.name})
+                                    ->selector.matches(model->labels));
+  }
+
   std::optional<Wait> wouldNotBeRecreated(Candidate& candidate, const planner::Exit& /*exit*/) {
     const Pod& pod = *candidate.pod;
-    const Snapshot& snapshot = rules_.snapshot();
-    const Controller* controller = snapshot.controllerOf(pod);
-    if (!candidate.replacement || !controller || !controller->in_order ||
-        (!pod.ready && !candidate.needs_place)) {
+    if (!candidate.replacement || (!pod.ready && !candidate.needs_place)) {
       return std::nullopt;
     }
-    const auto ordinal = [](const Pod& each) {
-      return std::pair{each.key.name.view().size(), each.key.name.view()};
-    };
-    for (const Pod* other : rules_.workloads().find(keyOf(*controller)).notServing(snapshot)) {
-      const bool goes_with_it = std::ranges::any_of(
-          underWayIn(candidate.replacement->workload), [&](const Replacements::UnderWay* each) {
-            return each->replacement.pod == other->key && waitsBeside(candidate, each);
-          });
-      if (ordinal(*other) < ordinal(pod) && !goes_with_it) {
-        Wait wait = holdFor(WaitReason::EarlierMember, pod,
-                            fmt::format("its StatefulSet would not recreate it until {} is Ready",
-                                        other->key.name));
-        wait.witnesses = {other->key};
+    for (const ObjectKey& earlier : membersHoldingUp(pod, rules_.snapshot(), look_.step.now)) {
+      if (std::ranges::none_of(
+              underWayIn(candidate.replacement->workload), [&](const Replacements::UnderWay* each) {
+                return each->replacement.pod == earlier && waitsBeside(candidate, each);
+              })) {
+        Wait wait = holdFor(
+            WaitReason::EarlierMember, pod,
+            fmt::format("its StatefulSet would not recreate it until {} is Ready", earlier.name));
+        wait.witnesses = {earlier};
         return wait;
       }
     }
     return std::nullopt;
   }
 
-  // The last pods of a service go only if it can have no others, and --strict allows it.
-  std::optional<Wait> isLastOfService(Candidate& candidate, const planner::Exit& exit) {
+  // The plan's rules keep the majority.
+  std::optional<Wait> memberIsDown(Candidate& candidate, const planner::Exit& exit) {
+    if (!candidate.replacement || !exit.membership.serves) {
+      return std::nullopt;
+    }
+    for (const Loss& loss : lossesWith(candidate, exit)) {
+      if (loss.floor->one_at_a_time && loss.floor->othersAreDown(loss.share)) {
+        return holdFor(WaitReason::MemberDown, *candidate.pod,
+                       fmt::format("{} has a member down, and no budget that allows a second",
+                                   loss.floor->name));
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Wait> isLastBehindService(Candidate& candidate, const planner::Exit& exit) {
+    if (!candidate.replacement || !exit.membership.serves) {
+      return std::nullopt;
+    }
+    for (const Loss& loss : lossesWith(candidate, exit)) {
+      const Floor& floor = *loss.floor;
+      const auto taken = std::ranges::find(taken_, &floor, &Loss::floor);
+      const int64_t by_others = taken == taken_.end() ? 0 : taken->share.available;
+      if (floor.of != Floor::Of::Service || floor.available - by_others > loss.share.available) {
+        continue;
+      }
+      // A workload whose only pod has gone is in no count until its next pod has been made.
+      if (floor.size > loss.share.members ||
+          std::ranges::any_of(replacements_.underWay(), [&](const Replacements::UnderWay& each) {
+            return !each.with_operator && !waitsBeside(candidate, &each) && wasUnder(floor, each);
+          })) {
+        return holdFor(
+            WaitReason::MemberDown, *candidate.pod,
+            fmt::format("it is the last Ready pod behind {}, so another must be Ready first",
+                        floor.name));
+      }
+    }
+    return std::nullopt;
+  }
+
+  // The last pods of a workload go only if it can have no others, and --strict allows it.
+  std::optional<Wait> isLastOfWorkload(Candidate& candidate, const planner::Exit& exit) {
     const Pod& pod = *candidate.pod;
     const Workload* workload = exit.membership.workload;
     if (!candidate.replacement || !workload || !workload->is_service || !exit.membership.serves ||
         exit.starts_first) {
       return std::nullopt;
     }
-    const int64_t going =
-        exit.fate != Fate::Waits ? 1 : std::ranges::count_if(workload->pods, [&](const Pod* each) {
-          const planner::Exit& theirs = rules_.exitOf(*each);
-          return each->node_name == pod.node_name && theirs.fate == Fate::Waits &&
-                 theirs.membership.serves;
-        });
-    if (workload->serving > going) {
+    int64_t going = 0;
+    int64_t available = workload->available(look_.step.now);
+    for (const Pod* each : goingWith(pod)) {
+      if (const Membership& theirs = rules_.exitOf(*each).membership;
+          theirs.workload == workload && theirs.serves) {
+        ++going;
+        available -= isAvailable(*each, rules_.snapshot(), look_.step.now) ? 1 : 0;
+      }
+    }
+    if (available > 0) {
       return std::nullopt;
     }
     const int64_t gone =
@@ -197,7 +299,8 @@ class TurnTaker {
     candidate.caution = going + gone == 1
                             ? fmt::format("it is the only Ready pod of {}", name)
                             : fmt::format("all Ready pods of {} wait for this node", name);
-    if (std::ssize(unready) > gone || workload->wanted() > going + gone) {
+    if (workload->serving > going || std::ssize(unready) > gone ||
+        workload->wanted() > going + gone) {
       Wait wait = holdFor(WaitReason::LastReadyPod, pod,
                           candidate.caution + ", so another must be Ready first");
       std::ranges::transform(unready, std::back_inserter(wait.witnesses), &Pod::key);
@@ -236,6 +339,9 @@ class TurnTaker {
     if (candidate.replacement) {
       chosen_.insert(candidate.replacement->workload);
     }
+    if (const planner::Exit& exit = rules_.exitOf(*candidate.pod); !exit.starts_first) {
+      rules_.floors().count(*candidate.pod, exit.floors, taken_);
+    }
     candidates_.push_back(std::move(candidate));
   }
 
@@ -273,8 +379,10 @@ class TurnTaker {
     }
   }
 
+  const Look& look_;
   const planner::PodRules& rules_;
   std::vector<Wait>& waits_;
+  const Replacements& replacements_;
   const DrainRequest& request_;
   absl::flat_hash_map<WorkloadKey, std::vector<const Replacements::UnderWay*>> under_way_;
   absl::flat_hash_map<ObjectKey, Wait> obstacles_;
@@ -282,16 +390,17 @@ class TurnTaker {
   absl::flat_hash_set<WorkloadKey> chosen_;
   absl::flat_hash_set<WorkloadKey> held_gangs_;
   BudgetLedger spent_;
+  // What the candidates so far take.
+  std::vector<Loss> taken_;
   std::vector<Candidate> candidates_;
 };
 
 }  // namespace
 
-std::vector<Candidate> whoseTurn(std::span<const Leavers> nodes,
-                                 std::span<const Replacements::UnderWay> under_way,
+std::vector<Candidate> whoseTurn(std::span<const Leavers> nodes, const Replacements& replacements,
                                  const absl::flat_hash_set<WorkloadKey>& busy,
                                  const DrainRequest& request, const Look& look) {
-  return TurnTaker{under_way, busy, request, look}.take(nodes);
+  return TurnTaker{replacements, busy, request, look}.take(nodes);
 }
 
 }  // namespace ebbway::executor

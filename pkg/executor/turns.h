@@ -24,8 +24,7 @@ struct Candidate {
 
 // Whose turn it is among these pods. The step gets what the others wait for. No pod of a `busy`
 // workload goes.
-std::vector<Candidate> whoseTurn(std::span<const Leavers> nodes,
-                                 std::span<const Replacements::UnderWay> under_way,
+std::vector<Candidate> whoseTurn(std::span<const Leavers> nodes, const Replacements& replacements,
                                  const absl::flat_hash_set<WorkloadKey>& busy,
                                  const DrainRequest& request, const Look& look);
 

@@ -22,6 +22,7 @@ enum class WaitReason : uint8_t {
   Harm,
   LastReadyPod,
   EarlierMember,
+  MemberDown,
   NoRoom,
   NoRoomYet,
   Steering,
@@ -35,6 +36,9 @@ enum class WaitReason : uint8_t {
   PossibleReplacement,
   // A node.
   Uncordoned,
+  NodesDown,
+  MustStayUp,
+  NodeAtATime,
   Command,
   Heartbeat,
   Reboot,

@@ -4,6 +4,7 @@
 
 #include "pkg/executor/room.h"
 #include "pkg/executor/start.h"
+#include "pkg/workloads/control_plane.h"
 
 namespace ebbway::executor {
 namespace {
@@ -30,12 +31,18 @@ Wait firstObstacle(const planner::Plan& plan) {
 
 }  // namespace
 
-WaveChoice chooseWave(std::span<const Symbol> left, const Marks& marks,
+WaveChoice chooseWave(std::vector<Symbol> left, size_t most_nodes, const Marks& marks,
                       const planner::PodRules& rules, const DrainRequest& request) {
   const Snapshot& snapshot = rules.snapshot();
+  // No worker may get ahead of a control-plane node that has to wait.
+  const auto is_worker = [&](const Symbol& name) { return !isControlPlane(*snapshot.node(name)); };
+  if (rules.style() == planner::DrainStyle::Rolling && !std::ranges::all_of(left, is_worker)) {
+    std::erase_if(left, is_worker);
+  }
   const bool has_gangs = std::ranges::any_of(
       left, [&](const Symbol& name) { return rules.holdsGang(*snapshot.node(name)); });
   planner::PlanOptions options = rules.options();
+  options.max_unavailable = std::min(most_nodes, left.size());
   planner::Plan plan = planDrain(rules.style(), snapshot, marks, left, request, options);
   // A smaller wave, whose pods can move side by side, is quicker than steering them one by one.
   while (rules.style() == planner::DrainStyle::Rolling && !plan.waves.empty() &&

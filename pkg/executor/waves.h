@@ -15,7 +15,7 @@ struct WaveChoice {
 };
 
 // Plans afresh for the nodes that are left, which are not none, and takes the first wave.
-WaveChoice chooseWave(std::span<const Symbol> left, const Marks& marks,
+WaveChoice chooseWave(std::vector<Symbol> left, size_t most_nodes, const Marks& marks,
                       const planner::PodRules& rules, const DrainRequest& request);
 
 }  // namespace ebbway::executor

@@ -31,10 +31,12 @@ bool isBuiltIn(std::string_view api_version, std::string_view kind) {
          api_version.starts_with("apps/") || api_version.starts_with("batch/");
 }
 
-// A list of any kinds is not, and nor is a slip in the case of a kind that matters.
+// A list of any kinds is not, and nor is a slip in the case of a kind that matters. Of a Service
+// only the selector is read, and charts often repeat a label elsewhere in it.
 bool isIgnoredKind(std::string_view api_version, std::string_view kind) {
   const std::string_view item = absl::StripSuffix(kind, "List");
-  return kind != "List" && (!likeReadKind(item) || !isBuiltIn(api_version, item));
+  return kind != "List" &&
+         (item == "Service" || !likeReadKind(item) || !isBuiltIn(api_version, item));
 }
 
 Folder filesAt(const std::string& path) {

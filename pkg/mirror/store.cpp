@@ -72,6 +72,10 @@ void Store::putLocked(std::shared_ptr<Object> object, Time now) {
   // Most updates touch only the status, and the old parts may be shared with its replicas.
   if (const Pod* old = snapshot_.find<Pod>(pod.key)) {
     shareParts(pod, *old);
+    // By our own clock, which need not agree with the kubelet's.
+    if (pod.ready && old->uid == pod.uid) {
+      pod.ready_since = old->ready ? old->ready_since : now;
+    }
   }
   if (pod.terminating()) {
     drain_watch_.notePodGoing(pod.key, snapshot_, now);

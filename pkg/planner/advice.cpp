@@ -123,7 +123,7 @@ Blocker adviseOnRule(const Verdict& verdict, const Pod& pod, const DrainContext&
 }
 
 Blocker adviseOnRelease(const Pod& pod, const Release& release, const Snapshot& snapshot) {
-  const Controller* set = stateOfMove(pod, release, snapshot).replica_set;
+  const Controller* set = replicaSetLeftBy(pod, release, snapshot);
   return {
       .pod = pod.key,
       .reason = "BeingReplaced",

@@ -19,13 +19,15 @@ struct Departing {
 };
 
 // Of one workload's serving pods, in one step.
-struct Loss {
+struct WorkloadLoss {
   int64_t pods = 0;
   BudgetLedger drawn;
   bool in_turn = false;
+  bool any_moves = false;
 
   void add(const Exit& exit) {
     ++pods;
+    any_moves |= exit.fate == Fate::Moves;
     if (exit.budget) {
       drawn.spend(*exit.budget);
     }
@@ -109,7 +111,7 @@ std::vector<Finding> HarmWatch::step(const Simulation& simulation, std::span<con
 
 std::vector<Warning> HarmWatch::ofEvicting(std::span<const Pod* const> pods) {
   std::vector<Departing> departing;
-  absl::flat_hash_map<const Workload*, Loss> losses;
+  absl::flat_hash_map<const Workload*, WorkloadLoss> losses;
   for (const Pod* pod : pods) {
     const Exit& exit = rules_.exitOf(*pod);
     if (exit.fate == Fate::Stays || pod->terminating()) {
@@ -152,7 +154,17 @@ std::vector<Warning> HarmWatch::ofEvicting(std::span<const Pod* const> pods) {
     if (const auto loss = losses.find(membership.workload);
         loss != losses.end() && !each.exit.starts_first &&
         loss->second.pods == membership.workload->serving && !loss->second.in_turn) {
-      warn(WarningReason::Outage, describeOutage(each, rules_.snapshot()));
+      const Workload& workload = *membership.workload;
+      const int64_t size =
+          std::max(workload.wanted(), std::ssize(workload.pods) + std::ssize(workload.pending));
+      // The drain moves them in turn, and keeps the last until another serves.
+      if (!rules_.options().by_drain ||
+          (size == workload.serving && (size == 1 || !loss->second.any_moves))) {
+        warn(WarningReason::Outage, describeOutage(each, rules_.snapshot()));
+      } else if (size > workload.serving) {
+        warn(WarningReason::WaitsForSibling,
+             describeOutage(each, rules_.snapshot()) + ", so another must be Ready first");
+      }
     }
   }
   return warnings;

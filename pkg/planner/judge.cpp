@@ -4,6 +4,7 @@
 
 #include "pkg/base/text.h"
 #include "pkg/planner/advice.h"
+#include "pkg/planner/floor_verdicts.h"
 #include "pkg/planner/handshake.h"
 #include "pkg/planner/node_blockers.h"
 
@@ -28,6 +29,9 @@ NodePlan Judge::next(const NodeInfo& info) {
   }
   if (rules_.style() == DrainStyle::Rolling) {
     judgeWaiters(pods, plan);
+  }
+  if (plan.rules == RuleSet::Eviction || rules_.style() == DrainStyle::Rolling) {
+    judgeFloors(info, pods, rules_, plan);
   }
   notices_.aboutFinishedPods(plan);
   if (rules_.style() != DrainStyle::EachNode && plan.drainable()) {
@@ -83,7 +87,7 @@ bool Judge::noteBlocks(const Pod& pod, const Node& node, const Exit& exit,
 
 void Judge::judgePod(const Pod& pod, const Node& node, BudgetLedger& budgets, NodePlan& plan) {
   if (const std::optional<Release> release = pod.terminating() ? std::nullopt : Release::of(pod)) {
-    if (!rules_.options().settles_moves) {
+    if (!rules_.options().by_drain) {
       plan.blockers.push_back(adviseOnRelease(pod, *release, snapshot_));
     }
     return;

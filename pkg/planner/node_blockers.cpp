@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pkg/api/well_known.h"
+#include "pkg/workloads/control_plane.h"
 
 namespace ebbway::planner {
 namespace {
@@ -62,7 +63,7 @@ std::vector<Blocker> blockersOfNode(const NodeInfo& info, const PodRules& rules)
          .message = "no machine stands behind the node, so removing it frees nothing",
          .fix = "leave it"});
   }
-  if (for_good && rules.options().safe && node.labels.has(keys::kControlPlane)) {
+  if (for_good && isControlPlane(info)) {
     blockers.push_back(
         {.reason = "NeededForSafety", .message = "it runs the control plane", .fix = "keep it"});
   }

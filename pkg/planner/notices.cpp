@@ -154,11 +154,12 @@ void Notices::aboutStartingFirst(const Pod& pod, const Exit& exit, NodePlan& pla
   if (exit.starts_first) {
     plan.warnings.push_back({pod.key, WarningReason::StartsFirst,
                              "its replacement starts first, and it goes once that is Ready"});
-  } else if (rules_.wantsStartFirst(pod, exit.membership)) {
-    plan.warnings.push_back({pod.key, WarningReason::CannotStartFirst,
-                             "its replacement cannot start first: " +
-                                 whyNotStartFirst(pod, rules_.snapshot())
-                                     .value_or("its budget would refuse the eviction even then")});
+  } else if (rules_.wantsStartFirst(pod, exit.membership) &&
+             (!rules_.options().start_first_is_default || replicaSetOf(pod, rules_.snapshot()))) {
+    plan.warnings.push_back(
+        {pod.key, WarningReason::CannotStartFirst,
+         "its replacement cannot start first: " +
+             rules_.whyItCannotStartFirst(pod).value_or("no other node could take it")});
   }
 }
 
@@ -177,10 +178,11 @@ void Notices::about(const Pod& pod, const Node& node, const Exit& exit, bool blo
     aboutPlatform(pod, node, exit, plan);
   }
   if (exit.fate == Fate::Waits) {
+    const std::optional<std::string> tie = tieTo(node, pod, rules_.snapshot());
     plan.warnings.push_back(
         {pod.key, WarningReason::WaitsForOwnNode,
-         fmt::format("{} ties it to this node, so it stays Pending until the node is back",
-                     *tieTo(node, pod, rules_.snapshot()))});
+         fmt::format("{}, so it stays Pending until the node is back",
+                     tie ? *tie + " ties it to this node" : "no other node could take it")});
   }
 }
 

@@ -28,6 +28,7 @@ std::string_view nameOf(WarningReason reason) {
                                                                   "NoRoomToLoseANode",
                                                                   "StartsFirst",
                                                                   "CannotStartFirst",
+                                                                  "WaitsForSibling",
                                                                   "WaitsForNewNode"});
   static_assert(kNames.size() == static_cast<size_t>(WarningReason::WaitsForNewNode) + 1);
   return kNames[static_cast<size_t>(reason)];

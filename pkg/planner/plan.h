@@ -12,6 +12,7 @@
 namespace ebbway::planner {
 
 inline constexpr std::string_view kNoPlace = "NoPlaceToMovePods";
+inline constexpr std::string_view kQuorumAtRisk = "QuorumAtRisk";
 
 // How the nodes of a plan go.
 enum class DrainStyle : uint8_t {
@@ -34,14 +35,19 @@ struct PlanOptions {
   size_t surge = 0;
   // The most nodes in a wave.
   std::optional<size_t> max_unavailable;
+  // The first wave of workers is one node.
+  bool canary = false;
   // New nodes take the place of each wave's, which do not come back.
   bool replace = false;
   // A shrink gives up no zone, no spread and no room to lose a node, and is not tight.
   bool safe = false;
   // A Deployment's pod whose eviction would do harm, or be refused, is replaced before it goes.
   bool start_first = false;
-  // The drain sees through any such move that it finds under way.
-  bool settles_moves = false;
+  // Nobody asked for that, so it is not worth blocking a pod or a word about one that cannot.
+  bool start_first_is_default = false;
+  // The plan is for `ebbway drain`, which takes a workload's pods in turn, and sees through any
+  // start-first move that it finds under way.
+  bool by_drain = false;
   // These do not come back from their wave, for somebody else has cordoned them.
   std::vector<Symbol> stay_cordoned;
   // Whether to work out how many more nodes would do, which takes several plans.
@@ -55,6 +61,13 @@ struct PlanOptions {
   std::function<void()> on_progress;
   Config config;
   Time now;
+
+  // The limits of an upgrade of that many nodes whose user has set none.
+  void limitBlastRadius(size_t nodes) {
+    constexpr size_t kShare = 5;
+    max_unavailable = std::max<size_t>(1, nodes / kShare);
+    canary = true;
+  }
 };
 
 struct Blocker {
@@ -95,7 +108,8 @@ enum class WarningReason : uint8_t {
   NoRoomToLoseANode,
   StartsFirst,
   CannotStartFirst,
-  // Only from `ebbway drain --scale-up`.
+  // Only from `ebbway drain`, the last with --scale-up.
+  WaitsForSibling,
   WaitsForNewNode,
 };
 

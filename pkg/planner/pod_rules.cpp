@@ -6,6 +6,7 @@
 #include "pkg/drain/webhooks.h"
 #include "pkg/planner/advice.h"
 #include "pkg/planner/handshake.h"
+#include "pkg/planner/other_places.h"
 
 namespace ebbway::planner {
 namespace {
@@ -32,9 +33,11 @@ PodRules::PodRules(const Snapshot& snapshot, const PlanOptions& options, DrainSt
       style_(style),
       rulebook_(std::move(rulebook)),
       workloads_(snapshot, options.config.drain.operators, options.config.drain.gangs),
+      floors_(snapshot, workloads_, options.now),
       mixed_os_(snapshot.nodesDifferIn(keys::kOs)) {}
 
-Fate PodRules::fateOf(const Pod& pod, const OperatorRow* run_by) const {
+Fate PodRules::fateOf(const Pod& pod, const Membership& membership) const {
+  const OperatorRow* run_by = membership.run_by;
   if (run_by && run_by->per_node) {
     return Fate::Stays;
   }
@@ -47,7 +50,11 @@ Fate PodRules::fateOf(const Pod& pod, const OperatorRow* run_by) const {
   const bool comes_back = style_ == DrainStyle::Rolling && !options_.replace &&
                           !std::ranges::contains(options_.stay_cordoned, node.name()) &&
                           (run_by == nullptr || run_by->clears != OperatorRow::Clears::ByMigration);
-  return fate == Fate::Moves && comes_back && tieTo(node, pod, snapshot_) ? Fate::Waits : fate;
+  const bool waits = fate == Fate::Moves && comes_back &&
+                     (tieTo(node, pod, snapshot_) ||
+                      (!pod.assumed && mustWaitForItsNode(pod, membership, snapshot_,
+                                                          rulebook_->whatever_the_room)));
+  return waits ? Fate::Waits : fate;
 }
 
 bool PodRules::operatorClears(const Pod& pod, const Membership& membership) const {
@@ -79,9 +86,23 @@ bool PodRules::wantsStartFirst(const Pod& pod, const Membership& membership) con
          (!budgets.empty() && neverAllowsEviction(*budgets.front(), snapshot_, pod));
 }
 
+std::optional<std::string> PodRules::whyItCannotStartFirst(const Pod& pod) const {
+  if (std::optional<std::string> why = whyNotStartFirst(pod, snapshot_)) {
+    return why;
+  }
+  if (!oneMoreWouldDo(pod, snapshot_)) {
+    return "its budget would refuse the eviction even then";
+  }
+  if (options_.start_first_is_default && !asksToStartFirst(pod, options_.now) &&
+      keepsItsReplacementOut(*snapshot_.find<Pod>(pod.key), snapshot_,
+                             rulebook_->whatever_the_room)) {
+    return "it would keep its replacement off every other node";
+  }
+  return std::nullopt;
+}
+
 bool PodRules::startsFirst(const Pod& pod, const Membership& membership) const {
-  return wantsStartFirst(pod, membership) && !whyNotStartFirst(pod, snapshot_) &&
-         oneMoreWouldDo(pod, snapshot_);
+  return wantsStartFirst(pod, membership) && !whyItCannotStartFirst(pod);
 }
 
 const Exit& PodRules::exitOf(const Pod& pod) const {
@@ -93,11 +114,17 @@ const Exit& PodRules::exitOf(const Pod& pod) const {
     return exit;
   }
   exit.membership = workloads_.of(pod);
-  exit.fate = fateOf(pod, exit.membership.run_by);
+  exit.fate = fateOf(pod, exit.membership);
   exit.cleared_by_operator = operatorClears(pod, exit.membership);
   exit.starts_first = exit.fate == Fate::Moves && startsFirst(pod, exit.membership);
   if (exit.fate != Fate::Stays && !exit.cleared_by_operator && !exit.starts_first) {
     exit.budget = budgetDrawnBy(pod, snapshot_);
+  }
+  if (style_ == DrainStyle::Rolling && fateUnderKubectl(pod, snapshot_) == Fate::Stays) {
+    exit.floors = floors_.ofStaying(pod, exit.membership);
+  } else if (exit.fate != Fate::Stays &&
+             (style_ == DrainStyle::Rolling || options_.rules == RuleSet::Eviction)) {
+    exit.floors = floors_.ofEvicted(pod, exit.membership);
   }
   exit.stuck = pod.assumed && blockerOnceReplaced(pod);
   if (exit.fate == Fate::Moves) {

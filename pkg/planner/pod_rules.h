@@ -4,7 +4,7 @@
 
 #include "pkg/planner/plan.h"
 #include "pkg/scheduler/scheduler.h"
-#include "pkg/workloads/workloads.h"
+#include "pkg/workloads/floors.h"
 
 namespace ebbway::planner {
 
@@ -24,6 +24,8 @@ struct Exit {
   // If it moves, and some nodes have another OS: the one that it needs.
   Symbol os;
   Membership membership;
+  // What else must stay up, where the plan heeds that.
+  FloorList floors;
 };
 
 // What the plan's rules make of each pod. The arguments must outlive this object.
@@ -39,6 +41,7 @@ class PodRules {
   DrainStyle style() const { return style_; }
   const Scheduler& scheduler() const { return rulebook_->scheduler; }
   const Workloads& workloads() const { return workloads_; }
+  const Floors& floors() const { return floors_; }
   RuleSet setOf(const Node& node) const { return rulebook_->drain.setOf(node); }
   const DrainChain& chainOf(const Node& node) const { return rulebook_->drain.chainOf(node); }
 
@@ -49,6 +52,9 @@ class PodRules {
 
   // Whether its replacement is to start first, if that can be done.
   bool wantsStartFirst(const Pod& pod, const Membership& membership) const;
+
+  // Empty if it can be done.
+  std::optional<std::string> whyItCannotStartFirst(const Pod& pod) const;
 
   // Worked out once for a pod, and once more for its replacements.
   const Exit& exitOf(const Pod& pod) const;
@@ -62,12 +68,14 @@ class PodRules {
   struct Rulebook {
     Scheduler scheduler;
     ClusterRules drain;
+    PredicateSet whatever_the_room =
+        scheduler.predicates().without("NodeResourcesFit").without("NominatedPods");
   };
 
   PodRules(const Snapshot& snapshot, const PlanOptions& options, DrainStyle style,
            std::shared_ptr<const Rulebook> rulebook);
   const Node& nodeOf(const Pod& pod) const { return snapshot_.node(pod.node_name)->node(); }
-  Fate fateOf(const Pod& pod, const OperatorRow* run_by) const;
+  Fate fateOf(const Pod& pod, const Membership& membership) const;
   bool operatorClears(const Pod& pod, const Membership& membership) const;
   bool startsFirst(const Pod& pod, const Membership& membership) const;
 
@@ -76,6 +84,7 @@ class PodRules {
   DrainStyle style_;
   std::shared_ptr<const Rulebook> rulebook_;
   Workloads workloads_;
+  Floors floors_;
   bool mixed_os_;
   // A replacement's fate also depends on the rules of the node that it has landed on.
   mutable absl::node_hash_map<std::pair<ObjectKey, std::optional<RuleSet>>, Exit> exits_;

@@ -6,6 +6,7 @@
 #include "pkg/planner/planner.h"
 #include "pkg/planner/spares.h"
 #include "pkg/planner/workspace.h"
+#include "pkg/workloads/control_plane.h"
 
 namespace ebbway::planner {
 namespace {
@@ -49,6 +50,11 @@ void carryOut(Workspace& workspace, Selection& wave, bool as_scheduled) {
   bringBack(workspace.simulation(), wave.nodes);
 }
 
+std::vector<NodeId> controlPlaneAmong(std::vector<NodeId> nodes, const Simulation& simulation) {
+  std::erase_if(nodes, [&](NodeId id) { return !isControlPlane(simulation.node(id)); });
+  return nodes;
+}
+
 // Fills one wave after another, taking nodes in this order. Leaves the simulation as it is.
 Rollout rollOut(Workspace& workspace, std::vector<NodeId> order, const WaveRules& how,
                 size_t first_wave) {
@@ -60,14 +66,21 @@ Rollout rollOut(Workspace& workspace, std::vector<NodeId> order, const WaveRules
   }
   Whereabouts whereabouts{simulation, workspace.rules()};
   absl::flat_hash_set<const Workload*> restarted;
-  while (!rollout.left.empty()) {
+  const auto is_done = [&](NodeId id) { return !simulation.room(id).last_resort; };
+  // Each alone, and first, for no kubelet may be newer than the API server.
+  std::vector<NodeId> control_plane = controlPlaneAmong(rollout.left, simulation);
+  std::vector<NodeId> workers = rollout.left;
+  std::erase_if(workers, [&](NodeId id) { return std::ranges::contains(control_plane, id); });
+  for (size_t most = first_wave; !control_plane.empty() || !workers.empty();) {
+    const bool of_workers = control_plane.empty();
+    std::vector<NodeId>& candidates = of_workers ? workers : control_plane;
     WaveRules now = how;
-    if (rollout.waves.empty()) {
-      now.limits.most_nodes = std::min(first_wave, how.limits.most_nodes);
-    }
-    NextWave wave = drainNextWave(simulation, workspace.rules(), whereabouts, rollout.left, now);
+    now.limits.most_nodes =
+        of_workers ? std::min(std::exchange(most, SIZE_MAX), how.limits.most_nodes) : 1;
+    NextWave wave = drainNextWave(simulation, workspace.rules(), whereabouts, candidates, now);
     if (wave.selection.nodes.empty()) {
-      break;
+      candidates.clear();
+      continue;
     }
     bringBack(simulation, wave.selection.nodes);
     whereabouts.note(wave.selection.evacuation);
@@ -75,9 +88,10 @@ Rollout rollOut(Workspace& workspace, std::vector<NodeId> order, const WaveRules
     for (const Workload* gang : wave.restarted_gangs) {
       rollout.extra_restarts += restarted.insert(gang).second ? 0 : 1;
     }
-    std::erase_if(rollout.left, [&](NodeId id) { return !simulation.room(id).last_resort; });
+    std::erase_if(candidates, is_done);
     rollout.waves.push_back(std::move(wave.selection));
   }
+  std::erase_if(rollout.left, is_done);
   return rollout;
 }
 
@@ -119,13 +133,17 @@ Rollout fewestWaves(Workspace& workspace, const PlanOptions& options, bool rehea
       .within_budgets = true,
       .choice = first_try ? Choice::First : Choice::Emptiest,
       .effort = std::min(kDrainEffort, kQuestionEffort / static_cast<Work>(count))};
+  const size_t first_wave = options.canary ? 1 : count;
+  const size_t alone =
+      std::min(count, controlPlaneAmong(order, simulation).size() + (options.canary ? 1 : 0));
   const std::tuple ideal{size_t{0}, size_t{0}, size_t{0},
-                         (count + limits.most_nodes - 1) / limits.most_nodes, false};
+                         alone + (count - alone + limits.most_nodes - 1) / limits.most_nodes,
+                         false};
 
   const bool has_gangs = std::ranges::any_of(
       order, [&](NodeId id) { return workspace.rules().holdsGang(simulation.node(id)); });
   const Work limit = simulation.work() + kQuestionEffort / (options.quick ? 5 : 1);
-  Rollout best = rollOut(workspace, order, {limits, as_scheduled, has_gangs}, count);
+  Rollout best = rollOut(workspace, order, {limits, as_scheduled, has_gangs}, first_wave);
   if (rehearse) {
     best.rehearse(workspace);
   }
@@ -146,7 +164,7 @@ Rollout fewestWaves(Workspace& workspace, const PlanOptions& options, bool rehea
     const size_t small = first_try ? 1 + tried / 3 % 2 : 1;
     const GangTurn gang_turn = tried % 4 == 1 ? GangTurn::First : GangTurn::Last;
     Rollout rollout = rollOut(workspace, order, {limits, as_scheduled, has_gangs, gang_turn},
-                              tried % 3 == 2 ? small : count);
+                              tried % 3 == 2 ? std::min(small, first_wave) : first_wave);
     if (rehearse && rollout.cost() < best.cost()) {
       rollout.rehearse(workspace);
     }

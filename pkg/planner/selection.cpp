@@ -9,23 +9,6 @@ namespace {
 
 constexpr Work kSetEffort = 40'000;
 
-bool isControlPlane(const NodeInfo& info) {
-  static const auto roles = std::to_array<Symbol>(
-      {keys::kControlPlane, "node-role.kubernetes.io/master", "node-role.kubernetes.io/etcd"});
-  return std::ranges::any_of(roles,
-                             [&](const Symbol& role) { return info.node().labels.has(role); });
-}
-
-// In the form that the ledger counts.
-const PodDisruptionBudget& oneControlPlaneNode() {
-  static const PodDisruptionBudget budget = [] {
-    PodDisruptionBudget one;
-    one.disruptions_allowed = 1;
-    return one;
-  }();
-  return budget;
-}
-
 // A set of nodes that the totals alone do not rule out. Checking it costs no placement.
 class Shortlist {
  public:
@@ -208,9 +191,6 @@ void Selection::carryOut(Simulation& simulation, const PodRules& rules, bool as_
 
 Demand Demand::of(const Simulation& simulation, const PodRules& rules, NodeId id) {
   Demand demand{Capacity::freeOn(simulation, id)};
-  if (isControlPlane(simulation.node(id))) {
-    demand.evictions.spend(oneControlPlaneNode());
-  }
   for (const PodPtr& pod : simulation.node(id).pods()) {
     const Exit& exit = rules.exitOf(*pod);
     if (exit.fate == Fate::Moves) {
@@ -222,6 +202,11 @@ Demand Demand::of(const Simulation& simulation, const PodRules& rules, NodeId id
     const Workload* workload = exit.membership.workload;
     if (exit.membership.serves && workload && workload->wave_share) {
       demand.evictions.spend(*workload->wave_share);
+    }
+    for (const Floor* floor : exit.floors) {
+      if (exit.membership.serves) {
+        demand.evictions.spend(floor->wave_share);
+      }
     }
   }
   return demand;

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
+#include <queue>
 
 namespace ebbway::planner {
 namespace {
 
-constexpr Work kProofEffort = 300'000;
+constexpr Work kProofEffort = 2'000'000;
 
 // Other pods can keep it off a node only by being on that node, and taking its CPU, memory or pod
 // slots, or by repelling it.
@@ -21,6 +22,10 @@ bool competesOnlyByNode(const Pod& pod) {
          std::ranges::all_of(spec.volumes, [](const Volume& volume) {
            return volume.type <= Volume::Type::HostPath;
          });
+}
+
+bool repelsAny(const Pod& pod) {
+  return !pod.rules().anti_affinity.empty() || !pod.spec->host_ports.empty();
 }
 
 bool mayRepel(const Pod& left, const Pod& right) {
@@ -47,6 +52,14 @@ class Uprooted {
   void add(std::span<const Mover> movers) {
     movers_.reserve(movers_.size() + movers.size());
     std::ranges::copy(movers, std::back_inserter(movers_));
+    repelling_.clear();
+    all_.clear();
+    for (const Mover& mover : movers_) {
+      all_.push_back(&mover);
+      if (repelsAny(mover.replacement)) {
+        repelling_.push_back(&mover);
+      }
+    }
     most_cpu_ = largestSums(&Resources::cpu);
     most_memory_ = largestSums(&Resources::memory);
   }
@@ -55,22 +68,30 @@ class Uprooted {
   // Whether the others are too few to fill every node that it fits.
   bool leaveAPlaceFor(const Mover& mover, Simulation& simulation) const {
     const Pod& pod = mover.replacement;
-    const auto repellers = std::ranges::count_if(movers_, [&](const Mover& other) {
-      return &other != &mover && mayRepel(pod, other.replacement);
+    const std::vector<const Mover*>& rivals = repelsAny(pod) ? all_ : repelling_;
+    const auto repellers = std::ranges::count_if(rivals, [&](const Mover* other) {
+      return other != &mover && mayRepel(pod, other->replacement);
     });
-    simulation.spend(std::ssize(movers_) + static_cast<Work>(simulation.nodeCount()));
+    simulation.spend(std::ssize(rivals));
     const NodeFilter filter = simulation.prepare(pod);
-    std::vector<int64_t> to_fill;
-    for (NodeId id = 0; id < simulation.nodeCount(); ++id) {
+    // One pod that repels it is enough for any node, so those would go to the roomiest.
+    std::priority_queue<int64_t, std::vector<int64_t>, std::greater<>> roomiest;
+    int64_t to_fill_all = 0;
+    for (NodeId id = 0; id < simulation.nodeCount() && to_fill_all < std::ssize(movers_); ++id) {
+      simulation.spend(1);
       const NodeInfo& node = simulation.node(id);
-      if (simulation.room(id).open && mover.canRunOn(node.node()) && filter.fits(node)) {
-        to_fill.push_back(fewestToFill(Capacity::freeOn(simulation, id) -= Capacity::takenBy(pod)));
+      if (!simulation.room(id).open || !mover.canRunOn(node.node()) || !filter.fits(node)) {
+        continue;
+      }
+      roomiest.push(fewestToFill(Capacity::freeOn(simulation, id) -= Capacity::takenBy(pod)));
+      if (std::ssize(roomiest) <= repellers) {
+        ++to_fill_all;
+      } else {
+        to_fill_all += roomiest.top();
+        roomiest.pop();
       }
     }
-    // One pod that repels it is enough for any node, so those would go to the roomiest.
-    std::ranges::sort(to_fill, std::greater{});
-    std::fill_n(to_fill.begin(), std::min(repellers, std::ssize(to_fill)), 1);
-    return std::ranges::fold_left(to_fill, int64_t{0}, std::plus{}) >= std::ssize(movers_);
+    return to_fill_all >= std::ssize(movers_);
   }
 
  private:
@@ -93,6 +114,8 @@ class Uprooted {
   }
 
   std::vector<Mover> movers_;
+  std::vector<const Mover*> all_;
+  std::vector<const Mover*> repelling_;
   std::vector<double> most_cpu_;
   std::vector<double> most_memory_;
 };

@@ -9,6 +9,18 @@ std::unexpected<Error> unknownNode(const Symbol& name) {
   return fail(ErrorKind::NotFound, "node {} not found", name);
 }
 
+template <typename T>
+absl::InlinedVector<const T*, 2> selecting(const Pod& pod, const SelectorIndex<T>& index) {
+  absl::InlinedVector<const T*, 2> matching;
+  index.forEachCandidate(pod.key.ns, pod.labels, [&](const T& object) {
+    if (object.selector.matches(pod.labels)) {
+      matching.push_back(&object);
+    }
+  });
+  std::ranges::sort(matching, {}, &T::key);
+  return matching;
+}
+
 }  // namespace
 
 Result<> Snapshot::addNode(NodePtr node) {
@@ -199,15 +211,10 @@ std::vector<const Controller*> Snapshot::revisionsBeside(const Controller& contr
   return all;
 }
 
-Budgets Snapshot::budgetsOf(const Pod& pod) const {
-  Budgets matching;
-  state_->budgets.forEachCandidate(pod.key.ns, pod.labels, [&](const PodDisruptionBudget& budget) {
-    if (budget.selector.matches(pod.labels)) {
-      matching.push_back(&budget);
-    }
-  });
-  std::ranges::sort(matching, {}, &PodDisruptionBudget::key);
-  return matching;
+Budgets Snapshot::budgetsOf(const Pod& pod) const { return selecting(pod, state_->budgets); }
+
+absl::InlinedVector<const KubeService*, 2> Snapshot::servicesOf(const Pod& pod) const {
+  return selecting(pod, state_->services);
 }
 
 void Snapshot::forEachRepeller(const Pod& pod, const std::function<void(const Pod&)>& visit) const {

@@ -128,6 +128,8 @@ class Snapshot {
   const DeviceIndex& devices() const { return state_->devices; }
   // Sorted by name.
   Budgets budgetsOf(const Pod& pod) const;
+  // Sorted by name.
+  absl::InlinedVector<const KubeService*, 2> servicesOf(const Pod& pod) const;
   // Placed pods with required anti-affinity that may apply to `pod`; some may come twice.
   void forEachRepeller(const Pod& pod, const std::function<void(const Pod&)>& visit) const;
   // Those of its pods that hold no room on the node: they have finished, or it is absent.
@@ -169,6 +171,7 @@ class Snapshot {
     DeviceIndex devices;
     SelectorIndex<Pod> repellers;
     SelectorIndex<PodDisruptionBudget> budgets;
+    SelectorIndex<KubeService> services;
     CowMap<ObjectKey, int> claim_users;
     CowMap<Symbol, CowSet<ObjectKey>> attachments;
   };

@@ -89,6 +89,9 @@ void Snapshot::reindex(const ObjectPtr& object, int change) {
   } else if (object->kind == Kind::PodDisruptionBudget) {
     const auto budget = std::static_pointer_cast<const PodDisruptionBudget>(object);
     file(state_.edit().budgets, budget->key.ns, budget->selector, budget, change);
+  } else if (object->kind == Kind::Service) {
+    const auto service = std::static_pointer_cast<const KubeService>(object);
+    file(state_.edit().services, service->key.ns, service->selector, service, change);
   } else if (isControllerKind(object->kind)) {
     if (const auto& controller = static_cast<const Controller&>(*object);
         !controller.owner_name.empty()) {

@@ -11,6 +11,12 @@ bool serves(const Pod& pod, const Snapshot& snapshot) {
   return node != nullptr && !node->node().unreachable;
 }
 
+Time availableAt(const Pod& pod, const Controller* controller) {
+  return controller != nullptr && controller->min_ready_seconds > 0 && pod.ready_since
+             ? *pod.ready_since + std::chrono::seconds{controller->min_ready_seconds}
+             : Time::min();
+}
+
 WorkloadKey topOwnerOf(const Pod& pod, const Snapshot& snapshot) {
   const Controller* controller = snapshot.controllerOf(pod);
   return controller != nullptr && !controller->owner_name.empty() ? ownerKeyOf(*controller)
@@ -41,7 +47,12 @@ void Replicas::add(const Pod& pod, const Controller* controller, const Snapshot&
     return;
   }
   (snapshot.node(pod.node_name) ? pods : pending).push_back(&pod);
-  serving += serves(pod, snapshot) ? 1 : 0;
+  if (serves(pod, snapshot)) {
+    ++serving;
+    if (const Time time = availableAt(pod, controller); time != Time::min()) {
+      available_at.push_back(time);
+    }
+  }
   size_unknown = size_unknown || controller == nullptr || !controller->wanted_pods;
   if (controller) {
     add(*controller);
@@ -52,6 +63,10 @@ void Replicas::add(const Controller& controller) {
   if (!std::ranges::contains(controllers, &controller)) {
     controllers.push_back(&controller);
   }
+}
+
+int64_t Replicas::available(Time now) const {
+  return serving - std::ranges::count_if(available_at, [&](Time time) { return time > now; });
 }
 
 int64_t Replicas::wanted() const {
@@ -83,6 +98,23 @@ Replicas replicasUnder(const WorkloadKey& key, const Snapshot& snapshot) {
     });
   }
   return replicas;
+}
+
+std::vector<const Pod*> podsSelectedBy(const Symbol& ns, const LabelSelector& selector,
+                                       const Snapshot& snapshot) {
+  std::vector<const Pod*> pods;
+  const auto consider = [&](const PodPtr& pod) {
+    if (pod->key.ns == ns && selector.matches(pod->labels)) {
+      pods.push_back(pod.get());
+    }
+  };
+  snapshot.cohorts()
+      .tally(ns, selector)
+      .by_node.forEach([&](const Symbol& node, const Tally::Count& /*count*/) {
+        std::ranges::for_each(snapshot.node(node)->pods(), consider);
+      });
+  snapshot.unbound().forEach([&](const ObjectKey& /*key*/, const PodPtr& pod) { consider(pod); });
+  return pods;
 }
 
 }  // namespace ebbway

@@ -1,9 +1,9 @@
 #include "pkg/workloads/workloads.h"
 
-#include <set>
-
 namespace ebbway {
 namespace {
+
+const std::vector<const Pod*> kNoPods;
 
 // Adds the values of these keys to `name`, and says whether all were there.
 bool appendValues(const Labels& labels, std::span<const Symbol> keys, std::string& name) {
@@ -103,22 +103,9 @@ void Workloads::describe(Workload& workload) const {
 
 // A row's workloads cut across controllers, so they are found by their labels.
 void Workloads::gather(const Symbol& ns, const Symbol& row_name) const {
-  std::set<Symbol> nodes;
-  const auto note_nodes = [&](const LabelSelector& selector) {
-    snapshot_.cohorts().forEachMatch(ns, selector, [&](const Labels& /*labels*/, const Tally& at) {
-      at.by_node.forEach([&](const Symbol& node, const auto& /*count*/) { nodes.insert(node); });
-    });
-  };
-  for (const OperatorRow& row : operators_) {
-    note_nodes(row.name == row_name ? row.labels : LabelSelector::nothing());
-  }
-  for (const GangRow& row : gangs_) {
-    note_nodes(row.name == row_name ? selectorOf(row) : LabelSelector::nothing());
-  }
-
   std::vector<Workload*> made;
   const auto file = [&](const Pod& pod, const WorkloadKey& key, const GangRow* gang) {
-    if (key.ns == ns && key.kind == row_name && key.isFromTable()) {
+    if (key.isFromTable()) {
       const auto [entry, is_new] = found_.try_emplace(key);
       entry->second.key = key;
       entry->second.gang = gang;
@@ -128,17 +115,22 @@ void Workloads::gather(const Symbol& ns, const Symbol& row_name) const {
       }
     }
   };
-  const auto consider = [&](const Pod& pod) {
-    const auto [gang, gang_key] = gangKeyOf(pod);
-    file(pod, gang_key, gang);
-    file(pod, workloadKeyOf(pod, operatorOf(pod, operators_)).value_or(WorkloadKey{}), nullptr);
-  };
-  for (const Symbol& node : nodes) {
-    for (const PodPtr& pod : snapshot_.node(node)->pods()) {
-      consider(*pod);
+  for (const OperatorRow& row : operators_) {
+    for (const Pod* pod :
+         row.name == row_name ? podsSelectedBy(ns, row.labels, snapshot_) : kNoPods) {
+      if (operatorOf(*pod, operators_) == &row) {
+        file(*pod, workloadKeyOf(*pod, &row).value_or(WorkloadKey{}), nullptr);
+      }
     }
   }
-  snapshot_.unbound().forEach([&](const ObjectKey& /*key*/, const PodPtr& pod) { consider(*pod); });
+  for (const GangRow& row : gangs_) {
+    for (const Pod* pod :
+         row.name == row_name ? podsSelectedBy(ns, selectorOf(row), snapshot_) : kNoPods) {
+      if (const auto [own, key] = gangKeyOf(*pod); own == &row) {
+        file(*pod, key, own);
+      }
+    }
+  }
   for (Workload* workload : made) {
     describe(*workload);
   }

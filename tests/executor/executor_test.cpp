@@ -161,6 +161,29 @@ TEST(Executor, TakesAGangTogetherOrNotAtAll) {
   EXPECT_THAT(drain.evictions(), UnorderedElementsAre("a", "b"));
 }
 
+TEST(Executor, MovesOneGroupOfAServiceAtATimeThoughItsStatefulSetIsMadeAgain) {
+  const auto member = [](std::string_view on, const std::string& set, std::string_view group) {
+    return PodBuilder{set + "-0"}
+        .onNode(on)
+        .running()
+        .ownedBy("StatefulSet", set)
+        .label("leaderworkerset.sigs.k8s.io/name", "llm")
+        .label("leaderworkerset.sigs.k8s.io/group-index", group);
+  };
+  const WorkloadBuilder first{"StatefulSet", "a", 1};
+  PaperDrain drain{
+      {member("n1", "a", "0"), member("n2", "b", "1"), member("n3", "leads-a", "0"),
+       member("n3", "leads-b", "1"), first, WorkloadBuilder{"StatefulSet", "b", 1},
+       WorkloadBuilder{"StatefulSet", "leads-a", 1}, WorkloadBuilder{"StatefulSet", "leads-b", 1}},
+      {"n1", "n2"}};
+  EXPECT_THAT(drain.evictions(), ElementsAre("a-0"));
+  drain.cluster.erase(Kind::StatefulSet, {"default", "a"});
+  EXPECT_THAT(drain.evictions(), IsEmpty());
+  drain.put(first);
+  drain.put(member("n3", "a", "0").uid("second"));
+  EXPECT_THAT(drain.evictions(), ElementsAre("b-0"));
+}
+
 TEST(Executor, EvictsNoPodWhoseRoomHasGone) {
   PaperDrain drain{
       {podOn("n1", "web-1", "3"), podOn("n1", "web-2", "1"), podOn("n3", "web-3", "4")}, {"n1"}};
@@ -242,7 +265,7 @@ TEST(Executor, KeepsSteeringWhileAnOperatorMovesThePod) {
                    }),
                    {"n1"}};
   drain.refuses = true;
-  EXPECT_THAT(drain.evictions(2), ElementsAre("first"));
+  EXPECT_THAT(drain.evictions(1), ElementsAre("first"));
   for (int second = 0; second < 3; ++second) {
     EXPECT_THAT(drain.evictions(1), ElementsAre("first"));
     EXPECT_THAT(drain.tainted, ElementsAre("n2"));
@@ -264,8 +287,13 @@ TEST(Executor, NeverTakesPartOfAGangInATightStep) {
   EXPECT_THAT(drain.whyStopped(), HasSubstr("gang must go together"));
 }
 
+// Not of a quorum, whose own rule would hold it first.
 PodBuilder ofSet(std::string_view on, std::string_view name) {
-  return PodBuilder{name}.onNode(on).running().ownedBy("StatefulSet", "db");
+  return PodBuilder{name}
+      .onNode(on)
+      .running()
+      .ownedBy("StatefulSet", "db")
+      .annotation("ebbway.io/quorum", "false");
 }
 
 TEST(Executor, EvictsNoPodThatItsStatefulSetWouldNotRecreate) {

@@ -70,6 +70,13 @@ void Pool::clear() {
 
 void Pool::addBudget(BudgetBuilder budget) const { plane().create(budget.inNamespace(name_)); }
 
+void Pool::addService(const std::string& name, std::string_view label) const {
+  plane().create(ObjectBuilder{"v1", "Service", name}
+                     .inNamespace(name_)
+                     .spec("clusterIP", R"("None")")
+                     .set({"spec", "selector", label}, json::quoted(name)));
+}
+
 bool Pool::isWhole() const {
   ReadyWatch::Counts ready = cluster_.watch.ready(name_);
   if (std::ranges::any_of(replicas_,

@@ -46,6 +46,8 @@ class Pool {
   // ReplicaSets whose pods start on these nodes, and are named APP-0, APP-1 and so on.
   void addPlaced(const std::vector<Placed>& apps);
   void addBudget(BudgetBuilder budget) const;
+  // It selects the pods whose label has the Service's name as its value.
+  void addService(const std::string& name, std::string_view label = "app") const;
   // Deletes its workloads, pods and nodes.
   void clear();
 

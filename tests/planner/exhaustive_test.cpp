@@ -124,19 +124,33 @@ size_t mostThatCanGo(const Snapshot& cluster) {
   return most;
 }
 
+void land(Snapshot& cluster, const Pod& pod, const Symbol& node) {
+  const Pod replacement = replacementFor(pod);
+  EXPECT_EQ((PodFit{cluster, replacement, kStock}.check(*cluster.node(node)).text()), "")
+      << pod.key.name.view();
+  cluster.put(boundTo(replacement, node));
+}
+
 // Makes one wave's moves in order, and expects every predicate to pass at each.
 void replayWave(Snapshot& cluster, const Plan& plan, const Names& wave, bool within_budgets) {
   std::map<size_t, Move> moves;
+  std::set<ObjectKey> waiting;
   for (const NodePlan& node : plan.nodes) {
+    if (!std::ranges::contains(wave, node.name)) {
+      continue;
+    }
     for (const Move& move : node.moves) {
-      if (std::ranges::contains(wave, node.name)) {
-        moves[move.step] = move;
+      moves[move.step] = move;
+    }
+    for (const Warning& warning : node.warnings) {
+      if (warning.reason == WarningReason::WaitsForOwnNode) {
+        waiting.insert(warning.pod);
       }
     }
   }
   setCordon(cluster, wave, true);
   const std::vector<PodPtr> pods = podsOn(cluster, wave);
-  ASSERT_EQ(moves.size(), pods.size());
+  ASSERT_EQ(moves.size() + waiting.size(), pods.size());
 
   std::map<const PodDisruptionBudget*, std::multiset<Symbol>> drawn;
   for (const PodPtr& pod : pods) {
@@ -156,12 +170,18 @@ void replayWave(Snapshot& cluster, const Plan& plan, const Names& wave, bool wit
     const auto pod = std::ranges::find(pods, move.pod, &Pod::key);
     ASSERT_NE(pod, pods.end());
     cluster.erase(Kind::Pod, move.pod);
-    const Pod replacement = replacementFor(**pod);
-    EXPECT_EQ((PodFit{cluster, replacement, kStock}.check(*cluster.node(move.to)).text()), "");
-    cluster.put(boundTo(replacement, move.to));
+    land(cluster, **pod, move.to);
+  }
+  for (const ObjectKey& key : waiting) {
+    cluster.erase(Kind::Pod, key);
   }
   EXPECT_THAT(podsOn(cluster, wave), testing::IsEmpty());
   setCordon(cluster, wave, false);
+  for (const PodPtr& pod : pods) {
+    if (waiting.contains(pod->key)) {
+      land(cluster, *pod, pod->node_name);
+    }
+  }
 }
 
 void replay(Snapshot cluster, const Plan& plan, bool within_budgets = false) {

@@ -153,7 +153,8 @@ TEST(AReleasedPod, GoesOnlyOnceItsDeploymentIsAsReadyAsItWas) {
     objects.push_back(releasedPod());
     const Snapshot cluster = shopWith(objects);
     const Symbol uid = cluster.find(Kind::ReplicaSet, {"default", "web"})->uid;
-    return stateOfMove(*cluster.find<Pod>({"default", "web-1"}), {"web", uid, "h", ready}, cluster)
+    return stateOfMove(*cluster.find<Pod>({"default", "web-1"}), {"web", uid, "h", ready}, cluster,
+                       Time{})
         .next;
   };
   EXPECT_EQ(next({}), Wait);

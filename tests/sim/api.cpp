@@ -9,6 +9,16 @@ namespace ebbway::sim {
 
 using executor::Outcome;
 
+bool Api::isDown() const {
+  int members = 0;
+  int powered = 0;
+  for (const auto& [name, machine] : cluster_.machines()) {
+    members += machine.node->labels.has(keys::kControlPlaneRole) ? 1 : 0;
+    powered += machine.node->labels.has(keys::kControlPlaneRole) && machine.powered ? 1 : 0;
+  }
+  return timeline_.now() < down_until || (members > 0 && powered <= members / 2);
+}
+
 Outcome Api::serve(const executor::Action& action) {
   using Verdict = executor::Evict::Answer::Verdict;
   if (withdrawn.contains(action.index())) {

@@ -15,7 +15,9 @@ class Api {
 
   executor::Outcome serve(const executor::Action& action);
 
-  // Until then, no call is answered and no watch moves.
+  // In an outage, or while etcd lacks its majority. No call is answered then.
+  bool isDown() const;
+
   Time down_until;
   // The kinds of action that are forbidden, by their index.
   std::set<size_t> withdrawn;

@@ -18,13 +18,6 @@ using executor::EventKind;
 constexpr int kMostEvictionsAPod = 12;
 constexpr Duration kFarthestDeadline = std::chrono::minutes{15};
 
-template <typename... Args>
-void demand(bool holds, fmt::format_string<Args...> format, Args&&... args) {
-  if (!holds) {
-    throw Violation{fmt::format(format, std::forward<Args>(args)...)};
-  }
-}
-
 bool isServingPod(const PodPtr& pod) { return pod->ready && !pod->terminating(); }
 
 }  // namespace
@@ -50,55 +43,43 @@ void Auditor::onChange(const ObjectPtr& before, const ObjectPtr& after) {
     nodes_[before->key.name].uncordoned_unseen = true;
     nodes_[before->key.name].uncordoned_at = after->version;
     nodes_[before->key.name].listed.reset();
+    if (cluster_.machineNamed(before->key.name)->under_command) {
+      nodes_[before->key.name].open_since = timeline_.now();
+    }
   }
 }
 
-// It has to know of its own evictions and commands, whatever its watch shows.
-int Auditor::servingBeside(const Pod& pod, const Snapshot& seen) const {
-  int serving = 0;
-  seen.forEach<Pod>([&](const Pod& other) {
-    const NodeInfo* node = seen.node(other.node_name);
-    const Machine* machine = cluster_.machineNamed(other.node_name);
-    const bool is_up = other.ready && !other.terminating() && !evicted_.contains(other.uid) &&
-                       node != nullptr && !node->node().unreachable &&
-                       (machine == nullptr || !machine->under_command);
-    serving += is_up && other.uid != pod.uid && appOf(other) == appOf(pod) ? 1 : 0;
-  });
-  return serving;
-}
-
-void Auditor::checkNotLast(const Pod& pod, const Snapshot& seen) const {
-  const App& app = controllers_.appOf(pod);
-  const NodeInfo* home = seen.node(pod.node_name);
-  if (!app.isService() || !pod.ready || !home || home->node().unreachable ||
-      servingBeside(pod, seen) > 0) {
-    return;
+void Auditor::checkBlastRadius(const Symbol& node, const Snapshot& seen) const {
+  size_t down = 1;
+  bool worker_done = false;
+  bool is_alone = true;
+  for (const Symbol& other : scenario_.to_drain) {
+    const Machine* machine = cluster_.machineNamed(other);
+    const NodeInfo* shown = seen.node(other);
+    const bool is_control_plane = other.view().starts_with('c');
+    const bool finished = machine == nullptr || machine->upgraded ||
+                          (nodes_.contains(other) && nodes_.at(other).command_done);
+    worker_done = worker_done || (!is_control_plane && finished);
+    if (other == node || !machine || !shown) {
+      continue;
+    }
+    is_alone = is_alone && !machine->under_command;
+    down += machine->under_command || (!shown->node().ready && !were_down_.contains(other)) ? 1 : 0;
+    demand(!machine->under_command || !(is_control_plane || node.view().starts_with('c')),
+           "{} and {} are down together", node, other);
+    demand(!is_control_plane || finished || node.view().starts_with('c'), "{} goes before {}", node,
+           other);
   }
-  demand(!pod.annotations.has(keys::kReleased), "{} is evicted before its replacement serves",
-         pod.key);
-  int64_t wanted = 0;
-  for (const Kind kind : {Kind::ReplicaSet, Kind::StatefulSet}) {
-    seen.objects(kind).forEach([&](const ObjectKey& key, const ObjectPtr& object) {
-      const auto& controller = static_cast<const Controller&>(*object);
-      wanted +=
-          key.name == appOf(pod) || controller.owner_name == appOf(pod) ? *controller.replicas : 0;
-    });
-  }
-  const int64_t tied_here =
-      app.spec.tied
-          ? std::ranges::count(app.spec.nodes | std::views::take(wanted), pod.node_name.str())
-          : 0;
-  demand(wanted <= std::max<int64_t>(1, tied_here), "{} is the last that serves of {} pods",
-         pod.key, wanted);
-  demand(!scenario_.request.strict, "{} is an only replica, and --strict forbids that", pod.key);
-  demand(!scenario_.request.plan.start_first || app.spec.kind != AppKind::Deployment ||
-             disturbed_.contains(appOf(pod)) || app.spec.budget,
-         "{} is an only replica, and could have started first", pod.key);
+  demand(down <= *scenario_.request.plan.max_unavailable, "{} is one node too many", node);
+  demand(!scenario_.request.plan.canary || worker_done || is_alone, "{} goes with the first worker",
+         node);
 }
 
 void Auditor::checkHasPlace(const Pod& pod, const Snapshot& seen) const {
   const AppSpec& app = controllers_.appOf(pod).spec;
-  if (app.tied || pod.annotations.has(keys::kReleased)) {
+  const bool comes_back =
+      scenario_.request.style == planner::DrainStyle::Rolling && !scenario_.request.plan.replace;
+  if (app.tied || (app.apart && comes_back) || pod.annotations.has(keys::kReleased)) {
     return;
   }
   demand(std::ranges::any_of(seen.nodes(),
@@ -127,24 +108,27 @@ void Auditor::checkEmpty(const Symbol& node, const Snapshot& seen) {
     const bool may_come_back = app.tolerates_cordon || app.kind >= AppKind::Operator;
     const bool is_new = !history.listed->contains(pod->uid) ||
                         seen.node(node)->node().version < history.uncordoned_at;
-    demand(app.kind == AppKind::DaemonSet || (may_come_back && is_new), "{} still holds {}", node,
-           pod->key);
+    demand(
+        app.kind == AppKind::DaemonSet || app.kind == AppKind::Static || (may_come_back && is_new),
+        "{} still holds {}", node, pod->key);
   }
 }
 
-void Auditor::onCall(const executor::Action& action, const Snapshot& seen) {
+void Auditor::onCall(const executor::Action& action, const Snapshot& seen, Time its_time) {
+  const Availability availability{scenario_, cluster_, controllers_, seen, its_time, evicted_};
   if (const auto* evict = std::get_if<executor::Evict>(&action)) {
     const Pod* pod = seen.find<Pod>(evict->pod->key);
     demand(pod != nullptr && pod->uid == evict->pod->uid, "{} is seen to have gone",
            evict->pod->key);
     demand(std::ranges::contains(scenario_.to_drain, pod->node_name),
            "{} is on no node of the drain", pod->key);
-    checkNotLast(*pod, seen);
+    availability.checkEviction(*pod, disturbed_.contains(appOf(*pod)));
     checkHasPlace(*pod, seen);
   } else if (const auto* restore = std::get_if<executor::RestorePod>(&action)) {
     demand(undoing_ || !foreign_.contains(restore->pod->uid), "{} is another drain's",
            restore->pod->key);
   } else if (const auto* write = std::get_if<executor::WriteMark>(&action)) {
+    nodes_[write->node->name()].open_since.reset();
     if (Machine* machine = cluster_.machineOf(*write->node);
         machine && !(write->mark && write->mark->cordons)) {
       machine->under_command = false;
@@ -152,6 +136,8 @@ void Auditor::onCall(const executor::Action& action, const Snapshot& seen) {
   } else if (const auto* run = std::get_if<executor::RunCommand>(&action)) {
     demand(!nodes_[run->node].command_done, "the command runs again on {}", run->node);
     checkEmpty(run->node, seen);
+    checkBlastRadius(run->node, seen);
+    availability.checkCommand(run->node);
   }
 }
 
@@ -171,7 +157,13 @@ void Auditor::onServed(const executor::Action& action) {
 
 // A new run cannot know that a node was open for a while before it started.
 void Auditor::noteRestart() {
+  for (const auto& [name, machine] : cluster_.machines()) {
+    if (!machine.node->ready && !machine.node->annotations.has(keys::kDrainMark)) {
+      were_down_.insert(name);
+    }
+  }
   for (NodeHistory& history : nodes_ | std::views::values) {
+    history.open_since.reset();
     if (!history.listed && history.uncordoned_at > 0) {
       history.listed.emplace();
     }
@@ -208,7 +200,21 @@ void Auditor::checkEvent(const executor::DrainEvent& event) {
   }
 }
 
+void Auditor::checkCordonedAgain() const {
+  const Faults& faults = scenario_.faults;
+  if (undoing_ || !scenario_.isBenign() ||
+      std::ranges::contains(faults.incidents | std::views::values, Incident::ApiOutage)) {
+    return;
+  }
+  const Duration limit = faults.watch_lag + 2 * faults.latency + std::chrono::seconds{3};
+  for (const auto& [name, history] : nodes_) {
+    demand(!history.open_since || timeline_.now() <= *history.open_since + limit,
+           "{} is left open in the midst of its upgrade", name);
+  }
+}
+
 void Auditor::onStep(const executor::Step& step) {
+  checkCordonedAgain();
   for (const executor::DrainEvent& event : step.events) {
     timeline_.note("> {} {} {}: {}", nameOf(event.kind), event.node, event.pod.name, event.message);
     checkEvent(event);

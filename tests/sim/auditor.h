@@ -3,14 +3,9 @@
 #include <set>
 
 #include "pkg/executor/step.h"
-#include "tests/sim/controllers.h"
+#include "tests/sim/availability.h"
 
 namespace ebbway::sim {
-
-// Thrown at the first rule that is broken.
-struct Violation : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 // Checks every rule of a drain. It counts for itself, and shares no logic with the product.
 class Auditor {
@@ -18,7 +13,7 @@ class Auditor {
   Auditor(const Scenario& scenario, Timeline& timeline, Cluster& cluster, Controllers& controllers);
 
   // `seen` is what ebbway's watch showed when it decided.
-  void onCall(const executor::Action& action, const Snapshot& seen);
+  void onCall(const executor::Action& action, const Snapshot& seen, Time its_time);
   void onServed(const executor::Action& action);
   void onEviction(const Pod& pod);
   void onStep(const executor::Step& step);
@@ -47,13 +42,15 @@ class Auditor {
     // The pods that it held when the drain first listed them after a cordon.
     std::optional<std::set<Symbol>> listed;
     bool command_done = false;
+    // When it was uncordoned in the midst of its upgrade, until the drain writes to it.
+    std::optional<Time> open_since;
   };
 
   void onChange(const ObjectPtr& before, const ObjectPtr& after);
-  int servingBeside(const Pod& pod, const Snapshot& seen) const;
-  void checkNotLast(const Pod& pod, const Snapshot& seen) const;
+  void checkBlastRadius(const Symbol& node, const Snapshot& seen) const;
   void checkHasPlace(const Pod& pod, const Snapshot& seen) const;
   void checkEmpty(const Symbol& node, const Snapshot& seen);
+  void checkCordonedAgain() const;
   void checkEvent(const executor::DrainEvent& event);
   std::vector<std::string> traces(bool with_marks) const;
 
@@ -70,6 +67,7 @@ class Auditor {
   std::set<Symbol> evicted_;
   std::set<Symbol> foreign_;
   std::set<Symbol> cordoned_meanwhile_;
+  std::set<Symbol> were_down_;
   bool may_be_untidy_ = false;
   bool undoing_ = false;
 };

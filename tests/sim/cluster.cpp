@@ -88,6 +88,10 @@ void Cluster::addNode(const NodeSpec& spec) {
   node->allocatable.cpu = spec.cpu;
   node->allocatable.memory = Bytes{1} << 36;
   node->max_pods = 110;
+  if (spec.control_plane) {
+    node->labels = node->labels.with(keys::kControlPlaneRole, "");
+    node->taints.push_back({keys::kControlPlaneRole});
+  }
   node->created_at = std::chrono::floor<std::chrono::seconds>(timeline_.now());
   put(std::move(node));
   Machine& machine = machines_.at(spec.name);
@@ -132,7 +136,7 @@ Watch::Watch(Timeline& timeline, Cluster& cluster, Duration lag)
         return;
       }
       if (after) {
-        snapshot_.put(after);
+        snapshot_.put(stamped(after));
       } else {
         snapshot_.erase(before->kind, before->key);
       }
@@ -141,7 +145,19 @@ Watch::Watch(Timeline& timeline, Cluster& cluster, Duration lag)
   });
 }
 
-void Watch::relist(std::function<void()> on_change) {
+// As the mirror does, it times a pod's readiness by its own clock.
+ObjectPtr Watch::stamped(const ObjectPtr& object) const {
+  const Pod* old = object->kind == Kind::Pod ? snapshot_.find<Pod>(object->key) : nullptr;
+  if (!old || old->uid != object->uid || !static_cast<const Pod&>(*object).ready) {
+    return object;
+  }
+  auto pod = std::make_shared<Pod>(static_cast<const Pod&>(*object));
+  pod->ready_since = old->ready ? old->ready_since : timeline_.now() + skew_;
+  return pod;
+}
+
+void Watch::relist(Duration skew, std::function<void()> on_change) {
+  skew_ = skew;
   ++lists_;
   snapshot_ = cluster_.list();
   on_change_ = std::move(on_change);

@@ -8,6 +8,7 @@ namespace ebbway::sim {
 
 inline const Symbol kNamespace{"default"};
 inline const Symbol kAppLabel{"app"};
+inline const Symbol kServiceLabel{"service"};
 
 // A node, with what the API server's object does not show.
 struct Machine {
@@ -84,14 +85,17 @@ class Watch {
 
   const Snapshot& snapshot() const { return snapshot_; }
   // Starts again from the cluster as it is.
-  void relist(std::function<void()> on_change);
+  void relist(Duration skew, std::function<void()> on_change);
 
  private:
+  ObjectPtr stamped(const ObjectPtr& object) const;
+
   Timeline& timeline_;
   Cluster& cluster_;
   Snapshot snapshot_;
   std::function<void()> on_change_;
   int lists_ = 0;
+  Duration skew_{0};
   std::array<Time, kKindCount> delivered_at_{};
 };
 

@@ -25,7 +25,9 @@ std::shared_ptr<const PodSpec> specOf(const AppSpec& app, int ordinal) {
   auto rules = std::make_shared<PlacementRules>();
   spec->requests.cpu = app.cpu;
   spec->scheduler_name = "default-scheduler";
-  if (app.tolerates_cordon || app.kind == AppKind::DaemonSet) {
+  if (app.kind == AppKind::Static) {
+    spec->tolerations.push_back({.op = Operator::Exists});
+  } else if (app.tolerates_cordon || app.kind == AppKind::DaemonSet) {
     spec->tolerations.push_back({.key = keys::kUnschedulableTaint, .op = Operator::Exists});
   }
   if (app.apart && app.kind != AppKind::DaemonSet) {
@@ -42,6 +44,9 @@ std::shared_ptr<const PodSpec> specOf(const AppSpec& app, int ordinal) {
 
 ControllerRef ownerOf(const AppSpec& app, const Symbol& name) {
   constexpr std::array kKinds{Kind::ReplicaSet, Kind::StatefulSet, Kind::Job, Kind::DaemonSet};
+  if (app.kind == AppKind::Static) {
+    return {std::nullopt, "Node", name};
+  }
   if (app.kind >= AppKind::Operator) {
     return {std::nullopt, "Thing", name, "example.com"};
   }
@@ -50,6 +55,12 @@ ControllerRef ownerOf(const AppSpec& app, const Symbol& name) {
 }
 
 }  // namespace
+
+bool App::isAvailable(const Pod& pod, Time now) const {
+  return pod.ready && !pod.terminating() &&
+         (spec.min_ready_seconds == 0 ||
+          *pod.ready_since + std::chrono::seconds{spec.min_ready_seconds} <= now);
+}
 
 bool App::canStart(const Pod& pod) const {
   const auto revision =
@@ -71,7 +82,14 @@ Controllers::Controllers(Timeline& timeline, Cluster& cluster, const std::vector
       pod->node_name = node;
       pod->phase = PodPhase::Running;
       pod->ready = !spec.broken;
+      pod->ready_since = Timeline::kStart - std::chrono::hours{1};
       cluster.put(pod);
+    }
+    if (!spec.service.empty()) {
+      const auto service = std::make_shared<KubeService>();
+      service->key = {kNamespace, spec.service};
+      service->selector = LabelSelector::matching({{kServiceLabel, spec.service}});
+      cluster.put(service);
     }
     publish(app);
     syncBudget(app);
@@ -89,6 +107,13 @@ std::shared_ptr<Pod> Controllers::makePod(App& app, const Symbol& owner, const S
                               : fmt::format("{}-p{}", spec.name, app.pods_made)};
   pod->labels = {{kAppLabel, spec.name}};
   pod->labels = hash.empty() ? pod->labels : pod->labels.with(keys::kTemplateHash, hash);
+  if (!spec.service.empty()) {
+    pod->labels = pod->labels.with(kServiceLabel, spec.service);
+  }
+  if (spec.kind == AppKind::Static) {
+    pod->labels = pod->labels.with("component", spec.name);
+    pod->annotations = pod->annotations.with(keys::kMirrorPod, "hash");
+  }
   pod->spec = specOf(spec, ordinal);
   pod->controller = ownerOf(spec, spec.kind == AppKind::Runner ? pod->key.name : owner);
   pod->created_at = timeline_.now();
@@ -141,6 +166,7 @@ void Controllers::sync(App& app) {
       syncPerNode(app);
       break;
     case AppKind::OneOff:
+    case AppKind::Static:
       break;
   }
   publish(app);
@@ -197,7 +223,11 @@ void Controllers::syncStatefulSet(App& app) {
     if (!cluster_.pods().contains(name)) {
       cluster_.put(makePod(app, app.spec.name, {}, ordinal));
     }
-    if (app.spec.in_order && !isHealthy(cluster_.pods().at(name))) {
+    const Pod& member = *cluster_.pods().at(name);
+    if (app.spec.in_order && !app.isAvailable(member, timeline_.now())) {
+      if (member.ready) {
+        timeline_.after(std::chrono::seconds{1}, [this, &app] { syncSoon(app); });
+      }
       return;
     }
   }
@@ -206,8 +236,8 @@ void Controllers::syncStatefulSet(App& app) {
 void Controllers::syncPerNode(App& app) {
   const std::vector<PodPtr> pods = cluster_.podsOf(app.spec.name);
   for (const Symbol& node : cluster_.machines() | std::views::keys) {
-    const auto wanted =
-        app.spec.kind == AppKind::DaemonSet ? 1 : std::ranges::count(app.spec.nodes, node.str());
+    // A node that replaces another has its name, and an x.
+    const auto wanted = std::ranges::count(app.spec.nodes, node.view().substr(0, 2));
     for (auto count = std::ranges::count(pods, node, &Pod::node_name); count < wanted; ++count) {
       const auto pod = makePod(app, app.spec.name, {}, 0);
       pod->node_name = node;
@@ -230,6 +260,9 @@ void Controllers::publish(const App& app) {
     controller->wanted_pods = sized ? std::optional{replicas} : std::nullopt;
     controller->replicas = app.isService() ? std::optional<int64_t>{replicas} : std::nullopt;
     controller->in_order = app.spec.in_order;
+    controller->no_quorum = app.spec.no_quorum;
+    controller->min_ready_seconds = app.spec.min_ready_seconds;
+    controller->desired_nodes = sized ? 0 : replicas;
     if (kind == Kind::ReplicaSet) {
       controller->owner_kind = "Deployment";
       controller->owner_name = app.spec.name;
@@ -268,6 +301,13 @@ void Controllers::syncBudget(const App& app) {
   budget.key = {kNamespace, app.spec.name};
   budget.selector = LabelSelector::matching({{kAppLabel, app.spec.name}});
   budget.max_unavailable = IntOrPercent{*app.spec.budget};
+  if (app.spec.kind == AppKind::DaemonSet) {
+    budget.sync_error = "daemonsets.apps does not implement the scale subresource";
+    if (!old) {
+      cluster_.put(std::make_shared<PodDisruptionBudget>(std::move(budget)));
+    }
+    return;
+  }
   budget.expected_pods = app.replicas;
   budget.desired_healthy = std::max(0, app.replicas - *app.spec.budget);
   budget.current_healthy = std::ranges::count_if(cluster_.podsOf(app.spec.name), isHealthy);

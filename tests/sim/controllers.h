@@ -21,12 +21,15 @@ struct App {
   // Its new pods never get Ready, or its old ones never end.
   bool crashes = false;
   bool never_ends = false;
+  // Its new pods are Ready for a moment only.
+  bool crashes_soon = false;
   bool sync_due = false;
 
   bool isService() const {
     return spec.kind == AppKind::Deployment || spec.kind == AppKind::StatefulSet;
   }
   bool canStart(const Pod& pod) const;
+  bool isAvailable(const Pod& pod, Time now) const;
 };
 
 // The controllers of workloads and of disruption budgets. Each acts a moment after a change.

@@ -10,12 +10,27 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr auto kIncidentNames = std::to_array<std::string_view>(
-    {"kill -9", "an interrupt", "an uncordon", "an outage of the API server", "a scale-down",
-     "another drain's release", "two interrupts", "a cordon", "a scale-up", "a rollout",
-     "a bad rollout", "a pod that falters", "pods that crash", "pods that never end",
-     "a node that dies", "a node that is deleted", "a command that fails", "a command that hangs",
-     "a right that is withdrawn"});
+constexpr auto kIncidentNames = std::to_array<std::string_view>({"kill -9",
+                                                                 "an interrupt",
+                                                                 "an uncordon",
+                                                                 "an outage of the API server",
+                                                                 "a scale-down",
+                                                                 "another drain's release",
+                                                                 "two interrupts",
+                                                                 "a cordon",
+                                                                 "a scale-up",
+                                                                 "a rollout",
+                                                                 "a bad rollout",
+                                                                 "a pod that falters",
+                                                                 "pods that crash",
+                                                                 "pods that never end",
+                                                                 "new pods that soon crash",
+                                                                 "a node that dies",
+                                                                 "a node that is deleted",
+                                                                 "a command that fails",
+                                                                 "an etcd that stays down",
+                                                                 "a command that hangs",
+                                                                 "a right that is withdrawn"});
 static_assert(kIncidentNames.size() == kIncidentCount);
 
 Cluster& withNodes(Cluster& cluster, const Scenario& scenario) {
@@ -39,7 +54,9 @@ auto* anyOf(Map& map, Timeline& timeline, const Test& test) {
 
 void disturbNode(Incident incident, Stage& stage) {
   Machine* machine = anyOf(stage.cluster.machines(), stage.timeline, [&](const Machine& each) {
-    return incident == Incident::Uncordon ? each.cordoned_by_us : each.powered;
+    return incident == Incident::Uncordon
+               ? each.cordoned_by_us
+               : each.powered && !each.node->labels.has(keys::kControlPlaneRole);
   });
   if (!machine) {
     return;
@@ -101,6 +118,7 @@ void disturbApp(Incident incident, const executor::Action& cause, Stage& stage) 
   stage.timeline.note("  in {}", app->spec.name);
   stage.auditor.excuse(app->spec.name);
   app->crashes = app->crashes || incident == Incident::PodsCrash;
+  app->crashes_soon = app->crashes_soon || incident == Incident::NewPodsCrashSoon;
   app->never_ends = app->never_ends || incident == Incident::PodsNeverEnd;
   if (rolls) {
     app->revisions.push_back(
@@ -172,6 +190,12 @@ void inflict(Incident incident, const executor::Action& cause, Stage& stage, Pro
       break;
     case CommandFails:
       stage.command_fails = true;
+      break;
+    case EtcdStaysDown:
+      if (const auto etcd = stage.controllers.apps().find("etcd");
+          etcd != stage.controllers.apps().end()) {
+        etcd->second.crashes = true;
+      }
       break;
     case CommandHangs:
       stage.command_hangs = true;

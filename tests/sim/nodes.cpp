@@ -9,6 +9,7 @@ namespace ebbway::sim {
 namespace {
 
 constexpr Duration kSchedulerDelay{60};
+constexpr Duration kBriefLife = std::chrono::seconds{3};
 constexpr Duration kBeatPeriod = std::chrono::seconds{4};
 constexpr Duration kSilenceNoticed = std::chrono::seconds{40};
 constexpr Duration kSilenceTolerated = std::chrono::seconds{90};
@@ -105,7 +106,15 @@ void Nodes::tend(const PodPtr& pod, Duration delay) {
       cluster_.edit(*now, [&](Pod& each) {
         each.phase = PodPhase::Running;
         each.ready = app.canStart(each);
+        each.ready_since = timeline_.now();
       });
+      if (app.crashes_soon) {
+        timeline_.after(kBriefLife, [this, pod] {
+          if (const PodPtr same = cluster_.current(*pod)) {
+            cluster_.edit(*same, [](Pod& each) { each.ready = false; });
+          }
+        });
+      }
     } else if (!app.never_ends) {
       cluster_.erase(now);
     }
@@ -149,7 +158,7 @@ void Nodes::powerOff(Machine& machine) {
                   }));
   timeline_.after(kSilenceTolerated, if_still_off([this](Machine& silent) {
                     for (const PodPtr& pod : cluster_.podsOn(silent.node->name())) {
-                      if (!pod->ownedBy(Kind::DaemonSet)) {
+                      if (!pod->ownedBy(Kind::DaemonSet) && !pod->isMirror()) {
                         cluster_.beginToEnd(pod);
                       }
                     }

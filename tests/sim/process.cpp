@@ -12,7 +12,7 @@ constexpr Duration kReaction{10};
 
 const Snapshot& Process::boot() {
   skew_ = Duration{timeline_.below(2 * faults_.skew.count() + 1)} - faults_.skew;
-  watch_.relist([this] { wakeAt(timeline_.now() + kReaction); });
+  watch_.relist(skew_, [this] { wakeAt(timeline_.now() + kReaction); });
   return watch_.snapshot();
 }
 
@@ -49,7 +49,7 @@ void Process::wakeAt(Time time) {
 
 void Process::step() {
   next_step_ = Time::max();
-  const bool cut_off = timeline_.now() < api_.down_until;
+  const bool cut_off = api_.isDown();
   const executor::Step step = takeStep(*reconciler_, *this,
                                        {.snapshot = watch_.snapshot(),
                                         .stale = cut_off ? "the watches are down" : "",
@@ -64,7 +64,7 @@ void Process::step() {
     wakeAt(std::max(step.wake_at - skew_, timeline_.now() + Duration{1}));
   }
   if (cut_off) {
-    wakeAt(api_.down_until);
+    wakeAt(timeline_.now() + std::chrono::seconds{1});
   }
 }
 
@@ -86,7 +86,7 @@ void Process::endCommand(const Symbol& node, executor::CallId id, executor::Outc
 }
 
 executor::Outcome Process::overLink(const executor::Action& action) {
-  if (timeline_.now() < api_.down_until || timeline_.percent(faults_.failed_percent)) {
+  if (api_.isDown() || timeline_.percent(faults_.failed_percent)) {
     return fail(ErrorKind::Unavailable, "HTTP 503: unavailable");
   }
   if (timeline_.percent(faults_.throttled_percent)) {
@@ -106,7 +106,7 @@ executor::Outcome Process::overLink(const executor::Action& action) {
 }
 
 void Process::start(executor::Call call) {
-  hooks_.on_call(call.action, watch_.snapshot());
+  hooks_.on_call(call.action, watch_.snapshot(), now());
   if (const auto* run = std::get_if<executor::RunCommand>(&call.action)) {
     commands_[run->node] = call.id;
     hooks_.run_command(

@@ -11,7 +11,7 @@ class Process final : public Actuator {
  public:
   struct Hooks {
     // Before a call leaves, with what the reconciler could see.
-    std::function<void(const executor::Action&, const Snapshot&)> on_call;
+    std::function<void(const executor::Action&, const Snapshot&, Time)> on_call;
     std::function<void(const executor::Step&)> on_step;
     // After the API server has served a call.
     std::function<void(const executor::Action&)> on_served;

@@ -21,6 +21,7 @@ class Author {
     chooseDrain();
     addNodes();
     addApps();
+    addControlPlane();
     if (!percent(15)) {
       addFaults();
     }
@@ -44,8 +45,7 @@ class Author {
     request.settle = oneOf({seconds{0}, seconds{5}});
     request.evict_anyway = percent(30);
     request.strict = percent(5);
-    request.plan.start_first = percent(50);
-    request.plan.settles_moves = true;
+    request.plan.start_first = request.plan.start_first_is_default = percent(60);
     request.plan.safe = request.style == DrainStyle::Shrink;
     scenario_.with_server = percent(15);
     scenario_.pod_time = oneOf({seconds{1}, seconds{3}, seconds{10}});
@@ -56,6 +56,7 @@ class Author {
                         (scenario_.upgrade == Upgrade::RebootsAndWaits && percent(70));
       request.plan.replace = scenario_.upgrade == Upgrade::ReplacesNode;
       request.plan.max_unavailable = 1 + below(3);
+      request.plan.canary = percent(20);
     }
   }
 
@@ -98,13 +99,18 @@ class Author {
         .kind = oneOf({Deployment, Deployment, Deployment, Deployment, Deployment, StatefulSet,
                        StatefulSet, StatefulSet, Job, Operator, Runner, OneOff, NodeAgent}),
         .cpu = cpu};
-    const int replicas = oneOf({1, 2, 2, 2, 3, 3, 4});
+    const int replicas = oneOf({1, 1, 2, 2, 2, 3, 3, 3, 4, 5});
     if (app.kind == Deployment || app.kind == StatefulSet) {
       app.apart = percent(15);
       app.tolerates_cordon = percent(7);
       app.budget = percent(35) ? std::optional{oneOf({1, 1, 1, 2})} : std::nullopt;
     }
+    if (app.kind == Deployment || app.kind == StatefulSet) {
+      app.min_ready_seconds = oneOf({0, 0, 0, 0, 10});
+      app.service = percent(40) ? oneOf({"front", "front", "back"}) : "";
+    }
     if (app.kind == StatefulSet) {
+      app.no_quorum = percent(15);
       app.in_order = percent(50);
       app.tied = scenario_.request.style == DrainStyle::Rolling &&
                  !scenario_.request.plan.replace && percent(30);
@@ -125,9 +131,36 @@ class Author {
              .broken = percent(20)},
             nodes);
     }
+    if (percent(30)) {
+      place({.name = "ingress",
+             .kind = AppKind::DaemonSet,
+             .cpu = 0,
+             .apart = true,
+             .budget = percent(50) ? std::optional{oneOf({0, 1, 1, 2})} : std::nullopt,
+             .service = percent(70) ? "ingress" : ""},
+            1 + below(nodes));
+    }
     const bool crowded = percent(20);
     for (int i = 0, count = 2 + below(nodes); i < count; ++i) {
       addApp(i, crowded ? 500 + 100 * below(14) : 50 + 50 * below(6));
+    }
+  }
+
+  void addControlPlane() {
+    if (!percent(25)) {
+      return;
+    }
+    std::vector<std::string> names;
+    for (int i = 0, count = oneOf({1, 2, 3, 3, 3}); i < count; ++i) {
+      names.push_back(fmt::format("c{}", i));
+      scenario_.nodes.push_back({.name = names.back(), .control_plane = true});
+      if (scenario_.request.style != DrainStyle::Together && !scenario_.request.plan.replace) {
+        scenario_.to_drain.emplace_back(names.back());
+      }
+    }
+    for (const char* component : {"etcd", "kube-apiserver"}) {
+      scenario_.apps.push_back(
+          {.name = component, .kind = AppKind::Static, .cpu = 0, .nodes = names});
     }
   }
 
@@ -156,7 +189,7 @@ class Author {
 std::string describe(const AppSpec& app) {
   constexpr auto kKinds =
       std::to_array<std::string_view>({"Deployment", "StatefulSet", "Job", "DaemonSet", "Operator",
-                                       "Runner", "OneOff", "NodeAgent"});
+                                       "Runner", "OneOff", "NodeAgent", "Static"});
   std::string text = fmt::format("  {} {} of {}m on {}", kKinds.at(std::to_underlying(app.kind)),
                                  app.name, app.cpu, fmt::join(app.nodes, " "));
   for (const auto& [has, trait] : {std::pair{app.apart, "apart"},
@@ -164,9 +197,12 @@ std::string describe(const AppSpec& app) {
                                    {app.tied, "tied"},
                                    {app.in_order, "in order"},
                                    {app.backoff_limit == 0, "may not fail"},
-                                   {app.broken, "broken"}}) {
+                                   {app.broken, "broken"},
+                                   {app.no_quorum, "no quorum"},
+                                   {app.min_ready_seconds > 0, "with minReadySeconds"}}) {
     text += has ? fmt::format(", {}", trait) : "";
   }
+  text += app.service.empty() ? "" : ", behind " + app.service;
   return text + (app.budget ? fmt::format(", budget {}\n", *app.budget) : "\n");
 }
 
@@ -192,6 +228,9 @@ std::string Scenario::str() const {
                                   {with_server, ", beside a server"}}) {
     text += has ? flag : "";
   }
+  text += request.plan.max_unavailable
+              ? fmt::format(" --max-unavailable {}", *request.plan.max_unavailable)
+              : "";
   text += fmt::format(", with a latency of {} and a lag of {}\n ", formatDuration(faults.latency),
                       formatDuration(faults.watch_lag));
   for (const NodeSpec& node : nodes) {

@@ -13,6 +13,8 @@ struct NodeSpec {
   MilliCpu cpu = 4000;
   // By an administrator, before the drain.
   bool cordoned = false;
+  // It is tainted, and has a static etcd and API server.
+  bool control_plane = false;
 };
 
 enum class AppKind : uint8_t {
@@ -28,6 +30,8 @@ enum class AppKind : uint8_t {
   OneOff,
   // Each pod is made again on its node, by nodeName.
   NodeAgent,
+  // etcd and the API server, on each control-plane node.
+  Static,
 };
 
 struct AppSpec {
@@ -47,6 +51,11 @@ struct AppSpec {
   int backoff_limit = 100;
   // The DaemonSet's pods are never Ready.
   bool broken = false;
+  int min_ready_seconds = 0;
+  // The Service that selects its pods, if any. Apps may share one.
+  std::string service;
+  // The StatefulSet is annotated as being no quorum.
+  bool no_quorum = false;
 };
 
 // What the --run command does to its node.
@@ -69,9 +78,11 @@ enum class Incident : uint8_t {
   PodFalters,
   PodsCrash,
   PodsNeverEnd,
+  NewPodsCrashSoon,
   NodeDies,
   NodeIsDeleted,
   CommandFails,
+  EtcdStaysDown,
   CommandHangs,
   RightWithdrawn,
 };

@@ -98,8 +98,10 @@ class World {
                     request, request.plan);
       start = executor::Start::of(plan, snapshot, request);
       tight_ =
-          tight_ || plan.tight || std::ranges::any_of(stage_.scenario.apps, [](const AppSpec& app) {
-            return app.tolerates_cordon && app.cpu >= 500;
+          tight_ || plan.tight ||
+          std::ranges::any_of(stage_.scenario.apps, [&](const AppSpec& app) {
+            return app.tolerates_cordon && (app.cpu >= 500 || app.kind == AppKind::StatefulSet ||
+                                            stage_.scenario.request.strict);
           });
       if (start.nodes.empty() || start.partial) {
         ending_.kind = Ending::Kind::Refused;
@@ -122,7 +124,9 @@ class World {
   }
 
   void awaitApiServer() {
-    stage_.timeline.runFor(std::max(Duration{0}, stage_.api.down_until - stage_.timeline.now()));
+    while (stage_.api.isDown()) {
+      stage_.timeline.runFor(seconds{1});
+    }
   }
 
   void drainToTheEnd() {
@@ -192,8 +196,8 @@ class World {
   std::optional<executor::DrainEvent> verdict_;
   std::vector<NodePtr> members_;
   int served_ = 0;
-  // The scheduler's choices could strand a pod, or a large one may come back to its node, so the
-  // drain may have to stop.
+  // The scheduler's choices could strand a pod, or one that comes back to its node may take room or
+  // go down with it, so the drain may have to stop.
   bool tight_ = false;
   bool aborting_ = false;
 };

@@ -27,7 +27,8 @@ class BesideOtherTools : public testing::Test {
 TEST_F(BesideOtherTools, ANodeThatIsUncordonedDuringItsCommandIsCordonedAgain) {
   BackgroundDrain drain{pool, command.rolling({"p-0"})};
   command.waitToStart(drain);
-  pool.cordon({"p-0"}, false);
+  // Not `pool.cordon`, which would wait to see the node open.
+  cluster.plane.patch(nodePath("p-0"), R"({"spec":{"unschedulable":false}})");
   drain.waitToSay("CordonedAgain");
   drain.process().waitUntil("the cordon",
                             [&] { return std::ranges::contains(pool.traces(), "p-0 cordoned"); });

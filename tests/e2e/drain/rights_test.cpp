@@ -1,4 +1,5 @@
 #include "tests/e2e/drain/support.h"
+#include "tests/harness/start_first.h"
 
 namespace ebbway::harness {
 namespace {
@@ -103,6 +104,27 @@ TEST_F(WhenHeartbeatsBecomeForbidden, AfterTheCommandTheDrainStopsWithTheReason)
   withdraw();
   expectAStopWithTheReason(drain);
   EXPECT_THAT(pool.traces(), Contains("p-0 cordoned"));
+}
+
+TEST_F(WithFewerRights, ADrainThatCannotReadServicesSaysSoAndIsNoLessStrict) {
+  pool.addPlaced({{"web", PodBuilder{}, {"p-0", "p-1"}}});
+  grantAllBut("list", "services");
+  const Output output = run(drainAsOperator({"p-0", "--strict", "-o", "json"}));
+  EXPECT_EQ(output.status, 0) << output.out << output.err;
+  EXPECT_THAT(output.out, HasSubstr(R"("unchecked":["Service"])"));
+  EXPECT_THAT(output.out, Not(HasSubstr(R"("event":"Warning")")));
+}
+
+TEST_F(WithFewerRights, ADrainThatCannotPatchPodsSaysSoBeforeItsPlan) {
+  addOnFirstNode(pool, "web", 1, PodBuilder{});
+  grantAllBut("patch", "pods");
+  EXPECT_EQ(run(drainAsOperator({"p-0", "--start-first"})).status, 2);
+  EXPECT_EQ(run(drainAsOperator({"p-0", "--strict"})).status, 1);
+  const Output output = run(drainAsOperator({"p-0"}));
+  EXPECT_EQ(output.status, 0) << output.out << output.err;
+  EXPECT_THAT(output.out.substr(0, output.out.find("can be drained")),
+              HasSubstr("the right to patch pods"));
+  EXPECT_THAT(output.out, HasSubstr("Outage"));
 }
 
 TEST_F(WithFewerRights, AnotherDrainsReleasedPodsAreLeftAlone) {

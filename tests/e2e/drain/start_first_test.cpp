@@ -40,7 +40,8 @@ class StartingFirst : public testing::Test {
 
 TEST_F(StartingFirst, TheCommandMovesSingleReplicasWithNoDowntime) {
   addThreeSingles(PodBuilder{});
-  EXPECT_THAT(drainExpecting(1, pool, {"p-0"}), HasSubstr("ebbway drain --start-first"));
+  EXPECT_THAT(drainExpecting(1, pool, {"p-0", "--start-first=false"}),
+              HasSubstr("ebbway drain --start-first"));
   EXPECT_EQ(
       run(pool.ebbway({"plan", "p-0", "--rules=eviction", "--start-first", "--strict"})).status, 0);
   drainExpecting(0, pool, {"p-0", "--start-first", "--dry-run"});
@@ -144,7 +145,8 @@ TEST_F(StartingFirst, TheCommandNeverEvictsAfterAMoveOfTheWebhookHasFailed) {
   cluster.kubelet.holdUnready([](json::View /*pod*/) { return true; });
   pool.cordon({"p-0"});
   EXPECT_EQ(pool.evict(pod), 429);
-  EXPECT_THAT(drainExpecting(1, pool, {"p-0"}), HasSubstr("its move has been undone"));
+  EXPECT_THAT(drainExpecting(1, pool, {"p-0", "--start-first=false"}),
+              HasSubstr("its move has been undone"));
   awaitEvent("with none the next try will evict it");
   pool.waitUntilWhole();
   EXPECT_EQ(onlyPod(), pod);

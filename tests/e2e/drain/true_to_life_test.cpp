@@ -20,9 +20,16 @@ sim::Scenario plainScenarioOf(uint64_t seed) {
   scenario.with_server = scenario.request.reboots = scenario.request.plan.replace = false;
   scenario.upgrade = sim::Upgrade::InPlace;
   scenario.request.settle = {};
+  scenario.request.plan.canary = false;
+  std::erase_if(scenario.nodes, std::mem_fn(&sim::NodeSpec::control_plane));
+  std::erase_if(scenario.to_drain, [](const Symbol& node) { return node.view().starts_with('c'); });
+  std::erase_if(scenario.apps, [](const sim::AppSpec& app) {
+    return app.kind == AppKind::Static || app.name == "ingress";
+  });
   for (sim::AppSpec& app : scenario.apps) {
+    app.min_ready_seconds = 0;
     app.kind = app.kind > AppKind::DaemonSet ? AppKind::OneOff : app.kind;
-    app.tied = app.broken = false;
+    app.tied = app.broken = app.no_quorum = false;
   }
   return scenario;
 }
@@ -113,7 +120,7 @@ class RealTwin {
   }
 
   static PodBuilder podOf(const sim::AppSpec& app) {
-    PodBuilder pod = PodBuilder{}.cpu(fmt::format("{}m", app.cpu));
+    PodBuilder pod = PodBuilder{}.cpu(fmt::format("{}m", app.cpu)).label("service", app.service);
     if (app.tolerates_cordon) {
       pod.tolerate("node.kubernetes.io/unschedulable");
     }
@@ -148,6 +155,9 @@ class RealTwin {
                           workload.spec("backoffLimit", std::to_string(app.backoff_limit));
                         }
                       });
+    if (!app.service.empty() && services_.insert(app.service).second) {
+      pool_.addService(app.service, "service");
+    }
     if (app.budget) {
       pool_.addBudget(BudgetBuilder{app.name}.selects("app", app.name).maxUnavailable(*app.budget));
     }
@@ -188,6 +198,7 @@ class RealTwin {
   LiveCluster& cluster_;
   const sim::Scenario& scenario_;
   Pool pool_;
+  std::set<std::string> services_;
 };
 
 TEST(SeededTwins, EndTheSameInTheSimulatedWorldAndOnTheRealControlPlane) {
@@ -199,7 +210,7 @@ TEST(SeededTwins, EndTheSameInTheSimulatedWorldAndOnTheRealControlPlane) {
       RealTwin twin{cluster, scenario};
       EXPECT_EQ(gistOf(twin.drain(), scenario), *simulated) << scenario.str() << twin.log;
       std::cout << fmt::format("seed {}: {}\n", seed, *simulated);
-      ++compared;
+      compared += simulated->starts_with("refused") ? 0 : 1;
     }
   }
 }

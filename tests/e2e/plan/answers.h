@@ -36,6 +36,26 @@ inline std::vector<Args> wavesOf(json::View plan) {
   return waves;
 }
 
+// The app of "default/APP-1".
+inline std::string appOfPod(std::string_view pod) {
+  pod.remove_prefix(pod.find('/') + 1);
+  return std::string{pod.substr(0, pod.find('-'))};
+}
+
+// The nodes of the pods that stay Pending until those nodes are back, by app.
+inline std::map<std::string, Args> waitingOn(json::View plan, const Args& nodes) {
+  std::map<std::string, Args> waiting;
+  for (const json::View node : plan["nodes"].elements()) {
+    for (const json::View warning : node["warnings"].elements()) {
+      if (warning["reason"].string() == "WaitsForOwnNode" &&
+          std::ranges::contains(nodes, node["name"].string())) {
+        waiting[appOfPod(warning["pod"].string())].emplace_back(node["name"].string());
+      }
+    }
+  }
+  return waiting;
+}
+
 // The moves off those nodes, by step.
 inline std::map<int64_t, json::View> movesOf(json::View plan, const Args& wave) {
   std::map<int64_t, json::View> moves;

@@ -59,10 +59,15 @@ TEST_F(PlanCommands, NodesDefaultsToTheAutoscalersRulesAndPlanToEvictions) {
 }
 
 TEST_F(PlanCommands, ReportWavesSparesAndWhatIsFreed) {
-  EXPECT_EQ(answer({"plan", "--rolling"}, 0)["waves"].elements().size(), 3U);
+  EXPECT_EQ(answer({"plan", "--rolling"}, 0)["waves"].elements().size(), 4U);
+  EXPECT_EQ(answer({"plan", "--rolling", "--max-unavailable=100%"}, 0)["waves"].elements().size(),
+            3U);
   EXPECT_EQ(answer({"plan", "--rolling", "--max-unavailable=25%"}, 0)["waves"].elements().size(),
             4U);
-  EXPECT_EQ(answer({"plan", "--rolling", "--surge=2"}, 0)["waves"].elements().size(), 2U);
+  EXPECT_EQ(answer({"plan", "--rolling", "--max-unavailable=100%", "--surge=2"}, 0)["waves"]
+                .elements()
+                .size(),
+            2U);
   EXPECT_EQ(answer({"plan", "-l", "rack!=4"}, 1)["moreNodes"]["count"].integer(), 1);
 
   const json::View freed = answer({"plan", "--shrink"}, 0)["freed"];

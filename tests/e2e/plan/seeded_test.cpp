@@ -40,7 +40,7 @@ class SeededRun {
       const bool at_rest = seed % 3 == 2 ? planAndCarryOut("shrink", {"--shrink"}, {}, steered)
                                          : planAndCarryOut("together", chosen, chosen, steered);
       if (at_rest) {
-        planAndCarryOut("rolling", {"--rolling"}, {}, steered);
+        planAndCarryOut("rolling", {"--rolling", "--max-unavailable=100%"}, {}, steered);
       }
     }
   }
@@ -88,8 +88,7 @@ class SeededRun {
   static Steering::Destinations destinationsOf(json::View plan, const Args& wave) {
     Steering::Destinations destinations;
     for (const auto& [step, move] : movesOf(plan, wave)) {
-      const std::string pod = ObjectKey::parse(move["pod"].string()).name.str();
-      destinations[pod.substr(0, pod.find('-'))].emplace_back(move["to"].string());
+      destinations[appOfPod(move["pod"].string())].emplace_back(move["to"].string());
     }
     return destinations;
   }
@@ -110,7 +109,12 @@ class SeededRun {
           {cordoned.begin(), cordoned.end()},
           steered ? std::optional{destinationsOf(plan.root(), waves[i])} : std::nullopt);
       const size_t planned = stage_.steering().unusedDestinations();
-      const DrainResult result = stage_.drain(waves[i]);
+      DrainResult result = stage_.drain(waves[i]);
+      // The scheduler's own choices decide in which wave a pod waits.
+      const auto waiting = waitingOn(
+          plan.root(), steered ? waves[i] : Args{std::from_range, waves | std::views::join});
+      const size_t waited = std::erase_if(
+          result.stranded, [&](const std::string& app) { return waiting.contains(app); });
       worked = result.worked();
       if (steered) {
         EXPECT_THAT(concat(result.stranded, result.refused), testing::IsEmpty()) << "wave " << i;
@@ -118,9 +122,12 @@ class SeededRun {
         score.moves_accepted += planned - stage_.steering().unusedDestinations();
         ++score.waves;
       }
-      stage_.steering().expect({});
+      stage_.steering().expect({}, steered && worked ? std::optional{waiting} : std::nullopt);
       stage_.cordon(cordoned, false);
-      all_placed = worked || stage_.settle().empty();
+      all_placed = (worked && waited == 0) || stage_.settle().empty();
+      EXPECT_TRUE(all_placed || !steered) << "a pod did not get its node back after wave " << i;
+      worked = worked && all_placed;
+      stage_.steering().expect({});
     }
     if (!steered && !waves.empty()) {
       const bool tight = plan.root()["tight"].boolean();

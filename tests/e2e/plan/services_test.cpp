@@ -52,7 +52,7 @@ struct Upgrade {
 Upgrade upgradeInWaves(const Pool& pool, bool blindly) {
   Upgrade upgrade;
   for (Args left = pool.nodes(); !left.empty();) {
-    const Args args = concat({"plan", "--rolling", "-o", "json"}, left);
+    const Args args = concat({"plan", "--rolling", "--max-unavailable=100%", "-o", "json"}, left);
     const json::Document plan = blindly
                                     ? planBlindly(pool, args)
                                     : orThrow(json::Document::parse(outputOf(pool.ebbway(args))));

@@ -17,7 +17,7 @@ class ThroughEbbway {
     const SmallCluster small{seed, seed % 2 == 0, 15};
     stage_.build(blueprintOf(small));
     const std::array<Args, 3> questions{
-        Args{small.to_drain.front().str()}, {"--rolling"}, {"--shrink"}};
+        Args{small.to_drain.front().str()}, {"--rolling", "--max-unavailable=100%"}, {"--shrink"}};
     const json::Document plan =
         stage_.ask(concat({"plan", "--force", "--delete-emptydir-data"}, questions.at(seed % 3)));
     SCOPED_TRACE(json::Writer{}.value(plan.root()).str());

@@ -13,6 +13,7 @@ namespace ebbway::harness {
 namespace {
 
 const Args kForceFlags{"--force", "--delete-emptydir-data"};
+const Args kInFewestWaves{"--rolling", "--max-unavailable=100%"};
 
 // Calls `carry_out(question, plan)` for those of the seeded clusters' plans that are tight.
 size_t forEachTightPlan(Stage& stage,
@@ -33,7 +34,7 @@ size_t forEachTightPlan(Stage& stage,
       }
       const Args question = concat(
           kForceFlags,
-          rolling ? Args{"--rolling"}
+          rolling ? kInFewestWaves
                   : Args{std::from_range, small.to_drain | std::views::transform(&Symbol::str)});
       SCOPED_TRACE(fmt::format("seed {}{}", seed, rolling ? ", rolling" : ""));
       stage.build(blueprintOf(small));
@@ -75,8 +76,8 @@ TEST(SeededTightPlans, StrandNoPodUnderKubectlThroughEbbway) {
   size_t waves = 0;
   const size_t tight = forEachTightPlan(stage, [&](const Args& question, json::View first_plan) {
     Args left{std::from_range, wavesOf(first_plan) | std::views::join};
-    const Args style = concat(
-        kForceFlags, std::ranges::contains(question, "--rolling") ? Args{"--rolling"} : Args{});
+    const Args style =
+        concat(kForceFlags, std::ranges::contains(question, "--rolling") ? kInFewestWaves : Args{});
     while (!left.empty()) {
       const json::Document plan = stage.ask(concat(concat({"plan"}, style), left));
       const std::vector<Args> planned = wavesOf(plan.root());
@@ -86,9 +87,14 @@ TEST(SeededTightPlans, StrandNoPodUnderKubectlThroughEbbway) {
       const Args& wave = planned.front();
       ++waves;
       stage.cordon(wave);
-      const DrainResult result = stage.drain(wave);
-      ASSERT_THAT(result.stranded, testing::IsEmpty()) << json::Writer{}.value(plan.root()).str();
+      Args stranded = stage.drain(wave).stranded;
       stage.cordon(wave, false);
+      const auto waiting = waitingOn(plan.root(), wave);
+      if (std::erase_if(stranded, [&](const std::string& app) { return waiting.contains(app); }) >
+          0) {
+        stranded.append_range(stage.settle());
+      }
+      ASSERT_THAT(stranded, testing::IsEmpty()) << json::Writer{}.value(plan.root()).str();
       std::erase_if(left,
                     [&](const std::string& node) { return std::ranges::contains(wave, node); });
     }

@@ -1,0 +1,99 @@
+#include "pkg/planner/other_places.h"
+
+#include "pkg/api/well_known.h"
+#include "pkg/planner/simulation.h"
+
+namespace ebbway::planner {
+namespace {
+
+bool countsItsOwnKind(const Pod& pod) {
+  return !pod.rules().anti_affinity.empty() || !pod.rules().hard_spread.empty();
+}
+
+bool isLargeEnough(const Node& node, const Resources& wanted) {
+  const Resources& size = node.allocatable;
+  return size.cpu >= wanted.cpu && size.memory >= wanted.memory &&
+         std::ranges::all_of(wanted.others, [&](const Resources::Named& each) {
+           return size.other(each.name) >= each.amount;
+         });
+}
+
+// As it will be once it is Ready and uncordoned.
+NodeInfo reopened(NodeInfo info) {
+  info.setNode(
+      std::make_shared<Node>(freshCopyOf(info.node(), info.node().labels.get(keys::kHostname))));
+  return info;
+}
+
+bool anyOtherNode(const Pod& pod, const Snapshot& snapshot,
+                  const std::function<bool(const NodeInfo&)>& test) {
+  return snapshot.objects(Kind::Node).anyOf([&](const ObjectKey& key, const ObjectPtr& /*node*/) {
+    const NodeInfo& info = *snapshot.node(key.name);
+    return key.name != pod.node_name && !info.node().is_virtual && test(info);
+  });
+}
+
+bool servesElsewhere(const Pod& pod, const Workload& workload, const Snapshot& snapshot) {
+  return std::ranges::any_of(workload.pods, [&](const Pod* other) {
+    return other->node_name != pod.node_name && serves(*other, snapshot);
+  });
+}
+
+}  // namespace
+
+bool mustWaitForItsNode(const Pod& pod, const Membership& membership, const Snapshot& snapshot,
+                        const PredicateSet& predicates) {
+  const auto is_only_worker = [&] {
+    return !anyOtherNode(pod, snapshot, [&](const NodeInfo& info) {
+      return pod.spec->firstUntolerated(info.node().departing ? reopened(info).node()
+                                                              : info.node()) == nullptr;
+    });
+  };
+  // Where the pods that it seeks will be is not known yet.
+  if (!pod.rules().affinity.empty()) {
+    return is_only_worker();
+  }
+  const bool has_claim = std::ranges::any_of(pod.spec->volumes, &Volume::usesClaim);
+  Snapshot without = snapshot;
+  if (countsItsOwnKind(pod) || has_claim) {
+    without.erase(Kind::Pod, pod.key);
+  }
+  const Pod replacement = replacementFor(pod);
+  const PodFit fit{without, replacement, predicates};
+  const auto could_take_it = [&](const NodeInfo& info, bool once_open) {
+    return isLargeEnough(info.node(), pod.spec->requests) &&
+           !(once_open && info.node().departing ? fit.check(reopened(info)) : fit.check(info))
+                .rejected();
+  };
+  // A node that a drain has closed will be open again.
+  if (anyOtherNode(pod, without, [&](const NodeInfo& info) {
+        return could_take_it(info, info.node().annotations.has(keys::kDrainMark));
+      })) {
+    return false;
+  }
+  NodeInfo home = reopened(*snapshot.node(pod.node_name));
+  home.remove(pod);
+  if (!fit.fits(home)) {
+    return false;
+  }
+  const Workload* workload = membership.workload;
+  if (!workload || !workload->is_service || !membership.serves ||
+      servesElsewhere(pod, *workload, snapshot)) {
+    return true;
+  }
+  return (has_claim || is_only_worker()) && !anyOtherNode(pod, without, [&](const NodeInfo& info) {
+           return could_take_it(info, true);
+         });
+}
+
+bool keepsItsReplacementOut(const Pod& pod, const Snapshot& snapshot,
+                            const PredicateSet& predicates) {
+  if (!countsItsOwnKind(pod)) {
+    return false;
+  }
+  const Pod replacement = replacementFor(pod);
+  const PodFit fit{snapshot, replacement, predicates};
+  return !anyOtherNode(pod, snapshot, [&](const NodeInfo& info) { return fit.fits(info); });
+}
+
+}  // namespace ebbway::planner

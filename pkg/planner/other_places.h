@@ -1,0 +1,19 @@
+#pragma once
+
+#include "pkg/predicates/pod_fit.h"
+#include "pkg/workloads/workloads.h"
+
+// What a pod's own rules leave it, however much room the nodes have. `predicates` are those that do
+// not count room.
+namespace ebbway::planner {
+
+// In an upgrade: no other node could take it, its own will once it is back, and either its workload
+// can spare it, or a volume or the lack of any other worker leaves no choice.
+bool mustWaitForItsNode(const Pod& pod, const Membership& membership, const Snapshot& snapshot,
+                        const PredicateSet& predicates);
+
+// For as long as it runs, its anti-affinity or spread leaves its replacement no node.
+bool keepsItsReplacementOut(const Pod& pod, const Snapshot& snapshot,
+                            const PredicateSet& predicates);
+
+}  // namespace ebbway::planner
