@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pkg/executor/mark.h"
+#include "pkg/snapshot/snapshot.h"
 
 // The value of the annotation ebbway.io/drain, format 1.
 namespace ebbway {

@@ -50,7 +50,7 @@ void note(const Loss& loss, const Snapshot& snapshot, NodePlan& plan) {
         })) {
       plan.warnings.push_back(std::move(*warning));
     }
-  } else if (Blocker& blocker = std::get<Blocker>(consequence);
+  } else if (auto& blocker = std::get<Blocker>(consequence);
              std::ranges::none_of(plan.blockers, [&](const Blocker& other) {
                return other.pod == pod && other.reason == blocker.reason;
              })) {

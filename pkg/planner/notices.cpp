@@ -58,7 +58,7 @@ Symbol untriedValue(const Pod& pod, std::span<const Pod* const> siblings, const 
 
 void Notices::aboutFinishedPods(NodePlan& plan) const {
   const auto* finished = rules_.snapshot().unplacedOn(plan.name);
-  if (finished && rules_.options().rules == RuleSet::Eviction) {
+  if (finished != nullptr && rules_.options().rules == RuleSet::Eviction) {
     finished->forEach(
         [&](const ObjectKey& /*key*/, const PodPtr& pod) { noteFinalizers(*pod, plan); });
   }

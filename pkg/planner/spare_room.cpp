@@ -98,6 +98,7 @@ class Uprooted {
   // The most that one, two and so on of the pods take together.
   std::vector<double> largestSums(int64_t Resources::* amount) const {
     std::vector<double> sums;
+    sums.reserve(movers_.size());
     for (const Mover& mover : movers_) {
       sums.push_back(static_cast<double>(mover.replacement.spec->requests.*amount));
     }

@@ -46,8 +46,9 @@ class PaperDrain {
     const Step step = executor_->next({cluster}, std::exchange(ended_, {}), now_);
     for (const Call& call : step.calls) {
       if (!std::holds_alternative<RunCommand>(call.action)) {
-        ended_.push_back({call.id, std::visit([this](const auto& action) { return serve(action); },
-                                              call.action)});
+        ended_.push_back(
+            {call.id,
+             std::visit([this](const auto& action) { return this->serve(action); }, call.action)});
       }
     }
     events.append_range(step.events);

@@ -36,6 +36,7 @@ TEST(RoomToSpare, IsNeverClaimedWhereAPodCanBeStranded) {
     const PodRules rules{cluster, kEviction, DrainStyle::Rolling};
     Simulation simulation{cluster, rules};
     std::vector<Wave> waves;
+    waves.reserve(small.to_drain.size());
     for (const Symbol& name : small.to_drain) {
       waves.push_back({simulation.idOf(name)});
     }

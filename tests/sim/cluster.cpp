@@ -68,8 +68,8 @@ void Cluster::put(std::shared_ptr<Object> object) {
 }
 
 void Cluster::erase(const ObjectPtr& object) {
-  const ObjectPtr gone =
-      object;  // NOLINT(performance-unnecessary-copy-initialization): may be ours
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it may be the one that we erase.
+  const ObjectPtr gone = object;
   timeline_.note("{} is gone", gone->key.name);
   if (gone->kind == Kind::Pod) {
     pods_.erase(gone->key.name);

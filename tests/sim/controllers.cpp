@@ -316,7 +316,7 @@ void Controllers::syncBudget(const App& app) {
   const auto status_of = [](const PodDisruptionBudget& each) {
     return std::tuple{each.expected_pods, each.current_healthy, each.disruptions_allowed};
   };
-  if (!old || status_of(*old) != status_of(budget)) {
+  if (old == nullptr || status_of(*old) != status_of(budget)) {
     cluster_.put(std::make_shared<PodDisruptionBudget>(std::move(budget)));
   }
 }

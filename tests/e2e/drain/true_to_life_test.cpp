@@ -69,7 +69,7 @@ std::optional<std::string> simulatedGistOf(sim::Scenario scenario) {
 class RealTwin {
  public:
   RealTwin(LiveCluster& cluster, const sim::Scenario& scenario)
-      : cluster_(cluster), scenario_(scenario), pool_(cluster, fmt::format("s{}", scenario.seed)) {
+      : scenario_(scenario), pool_(cluster, fmt::format("s{}", scenario.seed)) {
     for (const sim::NodeSpec& node : scenario.nodes) {
       pool_.addNode(fmt::format("{}m", node.cpu), [](NodeBuilder& each) { each.zone("only"); });
     }
@@ -195,7 +195,6 @@ class RealTwin {
     return request.style == DrainStyle::Shrink ? concat(args, {"--shrink"}) : args;
   }
 
-  LiveCluster& cluster_;
   const sim::Scenario& scenario_;
   Pool pool_;
   std::set<std::string> services_;
