@@ -71,6 +71,7 @@ Executor::Executor(DrainRequest request, const Start& start, const Snapshot& sna
                std::ranges::any_of(marks_.wanted() | std::views::values, &Mark::partial)) {
   request_.plan.find_shortfall = false;
   request_.plan.by_drain = true;
+  request_.plan.stay_cordoned = cordonedByOthers(snapshot, marks_.wanted());
 }
 
 Executor::Progress Executor::progress() const {
@@ -177,6 +178,8 @@ void Executor::startWave(const Look& look) {
   for (Mark& mark : marks_.wanted() | std::views::values) {
     mark.begun = true;
   }
+  // Under our own cordon, theirs would no longer show.
+  request_.plan.stay_cordoned = cordonedByOthers(look.seen, marks_.wanted());
   phases_.startWave(wave.nodes, look.seen);
   deadlines_.noteProgress(look.step.now);
 }

@@ -65,18 +65,18 @@ void countOnNewNodes(planner::Plan& plan, planner::DrainStyle style) {
   }
 }
 
-std::vector<Symbol> cordonedByOthers(std::span<const Symbol> nodes, const Snapshot& snapshot,
-                                     const Marks& marks) {
+}  // namespace
+
+std::vector<Symbol> cordonedByOthers(const Snapshot& snapshot, const Marks& marks) {
   std::vector<Symbol> cordoned;
-  std::ranges::copy_if(nodes, std::back_inserter(cordoned), [&](const Symbol& name) {
-    const auto mark = marks.find(name);
-    return snapshot.node(name)->node().unschedulable &&
-           (mark == marks.end() || !mark->second.cordons);
+  snapshot.forEachNode([&](const NodeInfo& info) {
+    const auto mark = marks.find(info.name());
+    if (info.node().unschedulable && (mark == marks.end() || !mark->second.cordons)) {
+      cordoned.push_back(info.name());
+    }
   });
   return cordoned;
 }
-
-}  // namespace
 
 Start Start::of(const planner::Plan& plan, const Snapshot& snapshot, const DrainRequest& request) {
   Start start{.partial = request.style != planner::DrainStyle::Shrink && !plan.allDrainable()};
@@ -129,7 +129,7 @@ planner::Plan planDrain(planner::DrainStyle style, const Snapshot& snapshot, con
                         planner::PlanOptions options) {
   options.by_drain = true;
   options.canary = options.canary && !anyWorkerIsUpgraded(marks, snapshot);
-  options.stay_cordoned = cordonedByOthers(nodes, snapshot, marks);
+  options.stay_cordoned = cordonedByOthers(snapshot, marks);
   planner::Plan plan = planner::planAs(style, snapshot, nodes, options);
   if (request.scale_up) {
     countOnNewNodes(plan, style);

@@ -31,6 +31,8 @@ std::optional<std::string> otherRunIn(const Marks& marks, std::string_view run);
 // A run that was cut off early may have told autoscalers to keep nodes, which a shrink would heed.
 Snapshot withoutOurHolds(Snapshot snapshot, const Marks& marks);
 
+std::vector<Symbol> cordonedByOthers(const Snapshot& snapshot, const Marks& marks);
+
 // Which nodes a shrink frees is settled at the start, and from then on it is a plain drain.
 planner::DrainStyle waveStyleOf(const DrainRequest& request);
 

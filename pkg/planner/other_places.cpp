@@ -42,7 +42,7 @@ bool servesElsewhere(const Pod& pod, const Workload& workload, const Snapshot& s
 }  // namespace
 
 bool mustWaitForItsNode(const Pod& pod, const Membership& membership, const Snapshot& snapshot,
-                        const PredicateSet& predicates) {
+                        const PredicateSet& predicates, std::span<const Symbol> stay_cordoned) {
   const auto is_only_worker = [&] {
     return !anyOtherNode(pod, snapshot, [&](const NodeInfo& info) {
       return pod.spec->firstUntolerated(info.node().departing ? reopened(info).node()
@@ -67,7 +67,8 @@ bool mustWaitForItsNode(const Pod& pod, const Membership& membership, const Snap
   };
   // A node that a drain has closed will be open again.
   if (anyOtherNode(pod, without, [&](const NodeInfo& info) {
-        return could_take_it(info, info.node().annotations.has(keys::kDrainMark));
+        return could_take_it(info, info.node().annotations.has(keys::kDrainMark) &&
+                                       !std::ranges::contains(stay_cordoned, info.name()));
       })) {
     return false;
   }

@@ -10,7 +10,7 @@ namespace ebbway::planner {
 // In an upgrade: no other node could take it, its own will once it is back, and either its workload
 // can spare it, or a volume or the lack of any other worker leaves no choice.
 bool mustWaitForItsNode(const Pod& pod, const Membership& membership, const Snapshot& snapshot,
-                        const PredicateSet& predicates);
+                        const PredicateSet& predicates, std::span<const Symbol> stay_cordoned);
 
 // For as long as it runs, its anti-affinity or spread leaves its replacement no node.
 bool keepsItsReplacementOut(const Pod& pod, const Snapshot& snapshot,

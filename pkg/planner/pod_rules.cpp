@@ -50,10 +50,11 @@ Fate PodRules::fateOf(const Pod& pod, const Membership& membership) const {
   const bool comes_back = style_ == DrainStyle::Rolling && !options_.replace &&
                           !std::ranges::contains(options_.stay_cordoned, node.name()) &&
                           (run_by == nullptr || run_by->clears != OperatorRow::Clears::ByMigration);
-  const bool waits = fate == Fate::Moves && comes_back &&
-                     (tieTo(node, pod, snapshot_) ||
-                      (!pod.assumed && mustWaitForItsNode(pod, membership, snapshot_,
-                                                          rulebook_->whatever_the_room)));
+  const bool waits =
+      fate == Fate::Moves && comes_back &&
+      (tieTo(node, pod, snapshot_) ||
+       (!pod.assumed && mustWaitForItsNode(pod, membership, snapshot_, rulebook_->whatever_the_room,
+                                           options_.stay_cordoned)));
   return waits ? Fate::Waits : fate;
 }
 

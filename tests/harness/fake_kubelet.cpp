@@ -24,7 +24,9 @@ bool nodeNeedsWork(json::View node) {
 
 bool podNeedsWork(json::View pod) {
   if (pod["metadata"]["deletionTimestamp"]) {
-    return pod["metadata"]["deletionGracePeriodSeconds"].integer() > 0;
+    // An API server that is killed midway may have set the period to 0, and kept the pod.
+    return pod["metadata"]["deletionGracePeriodSeconds"].integer() > 0 ||
+           !pod["metadata"]["finalizers"];
   }
   const std::string_view phase = pod["status"]["phase"].string();
   return phase != "Succeeded" && phase != "Failed" &&

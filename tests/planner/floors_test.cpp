@@ -103,6 +103,16 @@ TEST(APodWithNoOtherPlace, WaitsForItsNodeOnlyIfThatComesBack) {
   EXPECT_THAT(blockersOf(drainOf(cluster).nodes.at(0)), ElementsAre("app-0 NoPlaceToMovePods"));
 }
 
+TEST(APodWithNoOtherPlace, DoesNotCountOnADrainedNodeThatStaysCordoned) {
+  const Snapshot cluster =
+      clusterWith(3, oneOnEach("ReplicaSet", 3, 0, keepApart) +
+                         node("n4").cordoned().annotation("ebbway.io/drain", "{}"));
+  PlanOptions options = kEviction;
+  EXPECT_FALSE(planRolling(cluster, Names{"n1"}, options).allDrainable());
+  options.stay_cordoned = {"n4"};
+  EXPECT_TRUE(planRolling(cluster, Names{"n1"}, options).allDrainable());
+}
+
 TEST(AClusterOfOneNode, IsUpgradedWithAnOutage) {
   const Plan plan = upgradeOf(clusterWith(1, oneOnEach("ReplicaSet", 1)));
   EXPECT_TRUE(plan.allDrainable());
