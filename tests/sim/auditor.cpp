@@ -79,7 +79,12 @@ void Auditor::checkHasPlace(const Pod& pod, const Snapshot& seen) const {
   const AppSpec& app = controllers_.appOf(pod).spec;
   const bool comes_back =
       scenario_.request.style == planner::DrainStyle::Rolling && !scenario_.request.plan.replace;
-  if (app.tied || (app.apart && comes_back) || pod.annotations.has(keys::kReleased)) {
+  const bool is_last_worker = std::ranges::all_of(cluster_.machines(), [&](const auto& entry) {
+    const auto& [name, machine] = entry;
+    return name == pod.node_name || name.view().starts_with('c') || machine.cordoned_by_others;
+  });
+  if (app.tied || ((app.apart || is_last_worker) && comes_back) ||
+      pod.annotations.has(keys::kReleased)) {
     return;
   }
   demand(std::ranges::any_of(seen.nodes(),

@@ -184,7 +184,7 @@ class RealTwin {
     const executor::DrainRequest& request = scenario_.request;
     Args args{fmt::format("--start-first={}", request.plan.start_first),
               fmt::format("--strict={}", request.strict),
-              fmt::format("--evict-anyway={}", request.evict_anyway), "--timeout=2m"};
+              fmt::format("--evict-anyway={}", request.evict_anyway)};
     for (const Symbol& node : scenario_.to_drain) {
       args.push_back(realName(node.view()));
     }
