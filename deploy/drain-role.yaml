@@ -22,6 +22,11 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [list, watch]
+  # Without this it cannot tell that a quota would refuse a replacement. Do not add the right to
+  # create pods for the sake of its dry runs: that amounts to owning the cluster.
+  - apiGroups: [""]
+    resources: [limitranges, resourcequotas]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create, list]
@@ -54,3 +59,14 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
     verbs: [list, watch]
+---
+# Only where medik8s runs. Bind it with a RoleBinding in the namespace medik8s-leases, and never for
+# the whole cluster, where it would reach every leader election.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: ebbway-drain-node-leases
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, delete, get, update]

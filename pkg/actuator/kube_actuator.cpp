@@ -2,9 +2,11 @@
 
 #include <absl/functional/overload.h>
 
+#include "pkg/actuator/dry_run_calls.h"
 #include "pkg/actuator/events.h"
 #include "pkg/actuator/eviction.h"
 #include "pkg/actuator/node_calls.h"
+#include "pkg/actuator/node_lease.h"
 #include "pkg/actuator/release_calls.h"
 #include "pkg/actuator/testimony.h"
 
@@ -31,6 +33,11 @@ executor::Answer perform(kube::Client& client, const executor::Action& action,
           [&](const InspectNode& read) -> Answer { return inspectNode(client, read, call); },
           [&](const InspectPod& read) -> Answer { return inspectPod(client, *read.pod, call); },
           [&](const Evict& evict) -> Answer { return askToEvict(client, evict, false, call); },
+          [&](const TryReplacement& trial) -> Answer {
+            return tryReplacement(client, trial, call);
+          },
+          [&](const TryEviction& trial) -> Answer { return tryEviction(client, trial.pod, call); },
+          [&](const HoldNodeLease& hold) -> Answer { return holdNodeLease(client, hold, call); },
           [&](const ReleasePod& release) {
             return nothing(
                 releasePod(client, *release.pod, release.release, release.deployment, call));

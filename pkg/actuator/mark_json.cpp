@@ -72,6 +72,9 @@ Mark decodeMark(const std::string& text) {
       .partial = root["partial"].boolean(),
       .begun = root["begun"].boolean(),
       .was_down = root["wasDown"].boolean(),
+      .cordoned_at = decode::timestamp(root["cordonedAt"]).value_or(Time{}),
+      .volumes = decode::symbols(root["volumes"]),
+      .unbalanced = root["unbalanced"].boolean(),
       .emptied_at = decode::timestamp(root["emptiedAt"]).value_or(Time{}),
       .heartbeat = {std::string{root["bootID"].string()}, std::string{root["heartbeat"].string()}},
       .rebooted = root["rebooted"].boolean(),
@@ -94,6 +97,15 @@ std::string encodeMark(const Mark& mark) {
     out.field("begun", mark.begun);
     if (mark.was_down) {
       out.field("wasDown", true);
+    }
+    if (mark.cordoned_at != Time{}) {
+      out.field("cordonedAt", formatTime(mark.cordoned_at));
+    }
+    if (!mark.volumes.empty()) {
+      out.key("volumes").values(mark.volumes);
+    }
+    if (mark.unbalanced) {
+      out.field("unbalanced", true);
     }
     if (mark.emptied_at != Time{}) {
       out.field("emptiedAt", formatTime(mark.emptied_at));

@@ -45,6 +45,9 @@ std::string applyPatchOf(const executor::WriteMark& write) {
     out.key("metadata").object([&] {
       // The UID keeps the apply from making the node again, or from marking a namesake.
       out.field("name", node.name()).field("uid", node.uid);
+      if (write.mark && write.mark->unbalanced && write.mark->cordons) {
+        out.key("labels").object([&] { out.field(keys::kNotBalanced.view(), "true"); });
+      }
       if (write.mark) {
         out.key("annotations").object([&] {
           out.field(keys::kDrainMark.view(), encodeMark(*write.mark));

@@ -48,7 +48,8 @@ std::vector<Right> rightsFor(Errand errand, const ObjectKey& lease, bool starts_
   return rights;
 }
 
-bool isGranted(kube::Client& client, const Right& right, std::string_view verb) {
+bool isGranted(kube::Client& client, const Right& right, std::string_view verb,
+               const kube::CallOptions& call = {}) {
   json::Writer out;
   out.object([&] {
     out.field("apiVersion", "authorization.k8s.io/v1").field("kind", "SelfSubjectAccessReview");
@@ -62,11 +63,15 @@ bool isGranted(kube::Client& client, const Right& right, std::string_view verb) 
     });
   });
   const std::string body = orThrow(kube::successBody(
-      client.post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", out.str())));
+      client.post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", out.str(), call)));
   return orThrow(json::Document::parse(body)).root()["status"]["allowed"].boolean();
 }
 
 }  // namespace
+
+bool mayCreatePods(kube::Client& client, const Symbol& ns, const kube::CallOptions& call) {
+  return isGranted(client, {.resource = "pods", .ns = ns.view()}, "create", call);
+}
 
 Result<> checkRights(kube::Client& client, Errand errand, const ObjectKey& lease,
                      bool starts_first) {

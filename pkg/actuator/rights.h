@@ -11,6 +11,9 @@ enum class Errand : uint8_t { DryRun, Abort, Drain, Upgrade };
 inline constexpr std::array kKindsForDrains{Kind::PodDisruptionBudget, Kind::ReplicaSet,
                                             Kind::StatefulSet, Kind::DaemonSet, Kind::Job};
 
+// Throws an InputError if there is no answer.
+bool mayCreatePods(kube::Client& client, const Symbol& ns, const kube::CallOptions& call);
+
 // Fails with a list of the rights that the errand needs and the user lacks.
 Result<> checkRights(kube::Client& client, Errand errand, const ObjectKey& lease,
                      bool starts_first);

@@ -4,6 +4,7 @@
 
 #include "pkg/scheduler/scheduler.h"
 #include "pkg/workloads/control_plane.h"
+#include "pkg/workloads/replacement.h"
 #include "pkg/workloads/workloads.h"
 
 namespace ebbway::advisor {
@@ -99,7 +100,7 @@ class Playthrough {
 
  private:
   Pod replacementOf(const Pod& pod) const {
-    Pod replacement = replacementFor(pod);
+    Pod replacement = trueReplacementFor(pod, snapshot_);
     scheduler_.admit(replacement, snapshot_, now_);
     return replacement;
   }

@@ -46,6 +46,15 @@ struct Node : ObjectOf<Kind::Node> {
   std::optional<Time> closed_at;
   std::optional<Time> created_at;
 
+  // The IDs in its status.volumesAttached.
+  std::vector<Symbol> attached_volumes;
+  // Nodes of one pool are upgraded together. Empty for workers of an unknown platform.
+  Symbol pool;
+  // Larger is newer, and 0 is unknown.
+  int64_t kubelet_version = 0;
+  // A drain has marked it as one whose turn is still to come.
+  bool awaits_drain = false;
+
   const Symbol& name() const { return key.name; }
 };
 

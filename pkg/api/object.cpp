@@ -32,6 +32,8 @@ const std::array<KindInfo, kKindCount>& allKinds() {
        "mutatingwebhookconfigurations", false, "v1", false},
       {Kind::Deployment, "Deployment", "apps", "deployments", true, "v1", false},
       {Kind::Service, "Service", "", "services", true, "v1", false},
+      {Kind::ResourceQuota, "ResourceQuota", "", "resourcequotas", true, "v1", false},
+      {Kind::LimitRange, "LimitRange", "", "limitranges", true, "v1", false},
       {Kind::PodScheduling, "PodScheduling", "ebbway.io", "podschedulings", true, "v1alpha1"},
       {Kind::Pod, "Pod", "", "pods", true},
   }};

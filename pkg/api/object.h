@@ -34,6 +34,8 @@ enum class Kind : uint8_t {
   MutatingWebhooks,
   Deployment,
   Service,
+  ResourceQuota,
+  LimitRange,
   PodScheduling,
   Pod,
 };

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "pkg/api/containers.h"
 #include "pkg/api/node.h"
 #include "pkg/api/selector.h"
 #include "pkg/api/storage.h"
@@ -120,6 +121,8 @@ struct PlacementRules {
   std::vector<PodAffinityTerm> preferred_pods;
   std::vector<SpreadConstraint> hard_spread;
   std::vector<SpreadConstraint> soft_spread;
+  // Some term on other pods names or selects namespaces, which a quota may limit.
+  bool crosses_namespaces = false;
 
   static const std::shared_ptr<const PlacementRules>& none();
   bool restrictsNodes() const { return !node_selector.all().empty() || node_affinity.has_value(); }
@@ -138,10 +141,12 @@ struct SharedRules {
 struct PodSpec {
   Resources requests;
   // Set while an in-place resize makes the pod hold something else on its node.
-  std::unique_ptr<const Resources> resizing;
+  std::shared_ptr<const Resources> resizing;
   // How much less than that some versions of kube-scheduler count.
   MilliCpu disputed_cpu = 0;
   Bytes disputed_memory = 0;
+  // In the order that they start.
+  std::vector<Container> containers;
   std::vector<Toleration> tolerations;
   std::vector<HostPort> host_ports;
   std::vector<Volume> volumes;
@@ -193,6 +198,8 @@ struct Pod : ObjectOf<Kind::Pod> {
   bool ready = false;
   // Its scheduler has tried it, and found no node.
   bool unschedulable = false;
+  // Its spec is known to be as admission left it.
+  bool as_created = false;
   // ebbway steered the pod to `node_name`, and the cluster has yet to confirm it.
   bool assumed = false;
   // These three are set by ClusterRules::markPinned. `pinned` goes by cluster-autoscaler's rules.

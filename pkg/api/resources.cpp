@@ -27,6 +27,14 @@ Resources& Resources::operator-=(const Resources& removed) {
   return *this;
 }
 
+void Resources::raiseTo(const Resources& least) {
+  cpu = std::max(cpu, least.cpu);
+  memory = std::max(memory, least.memory);
+  for (const Named& named : least.others) {
+    *this += {.others = {{named.name, std::max<int64_t>(0, named.amount - other(named.name))}}};
+  }
+}
+
 bool Resources::saturated() const {
   return cpu == kMaxAmount || memory == kMaxAmount ||
          std::ranges::contains(others, kMaxAmount, &Named::amount);

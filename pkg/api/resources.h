@@ -42,6 +42,8 @@ struct Resources {
   Resources& operator+=(const Resources& added);
   // Undoes `+=`, unless the total is saturated.
   Resources& operator-=(const Resources& removed);
+  // Takes the larger amount of each resource.
+  void raiseTo(const Resources& least);
   bool saturated() const;
   bool operator==(const Resources&) const = default;
 };

@@ -28,6 +28,9 @@ inline const Symbol kUnreachableTaint{"node.kubernetes.io/unreachable"};
 inline const Symbol kOutOfServiceTaint{"node.kubernetes.io/out-of-service"};
 inline const Symbol kIndexFailures{"batch.kubernetes.io/job-index-failure-count"};
 inline const Symbol kTemplateHash{"pod-template-hash"};
+inline const Symbol kRevisionHash{"controller-revision-hash"};
+inline const Symbol kVpaUpdates{"vpaUpdates"};
+inline const Symbol kNotBalanced{"node.kubernetes.io/exclude-from-external-load-balancers"};
 inline const Symbol kMirrorPod{"kubernetes.io/config.mirror"};
 
 inline const Symbol kSafeToEvict{"cluster-autoscaler.kubernetes.io/safe-to-evict"};
@@ -51,6 +54,7 @@ inline const Symbol kStartFirst{"ebbway.io/start-first"};
 inline const Symbol kStartFirstFailed{"ebbway.io/start-first-failed"};
 inline const Symbol kReleased{"ebbway.io/released"};
 inline const Symbol kQuorum{"ebbway.io/quorum"};
+inline const Symbol kWait{"ebbway.io/wait"};
 inline const Symbol kLintIgnore{"ebbway.io/lint-ignore"};
 
 // Whether any decision reads this annotation, leaving aside users' own drain rules.
@@ -62,7 +66,7 @@ inline bool isUsedAnnotation(std::string_view key) {
        "volume.beta.kubernetes.io/storage-class", "storageclass.kubernetes.io/is-default-class",
        "storage.alpha.kubernetes.io/migrated-plugins",
        "batch.kubernetes.io/job-index-failure-count", "scheduling.k8s.io/group-name",
-       "cluster.x-k8s.io/owner-name"});
+       "cluster.x-k8s.io/owner-name", "vpaUpdates"});
   return std::ranges::any_of(kPrefixes,
                              [&](std::string_view prefix) { return key.starts_with(prefix); });
 }

@@ -3,7 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "pkg/api/object.h"
+#include "pkg/api/pod.h"
+#include "pkg/api/policies.h"
 #include "pkg/api/selector.h"
 #include "pkg/base/time.h"
 
@@ -45,6 +46,13 @@ struct Controller : Object {
   // For a DaemonSet: how many nodes should run its pod.
   int32_t desired_nodes = 0;
   int32_t min_ready_seconds = 0;
+  // Null if it has none, or makes no pods that move.
+  PodPtr pod_template;
+  // For a StatefulSet: the revision of that template, and the first ordinal that is made from it.
+  Symbol revision;
+  int64_t first_updated = 0;
+  // Its annotation ebbway.io/wait.
+  Symbol wait;
 };
 
 bool isControllerKind(Kind kind);
@@ -61,6 +69,7 @@ struct Deployment : ObjectOf<Kind::Deployment> {
 // The name `Service` is the server's.
 struct KubeService : ObjectOf<Kind::Service> {
   LabelSelector selector = LabelSelector::nothing();
+  bool load_balancer = false;
 };
 
 struct PriorityClass : ObjectOf<Kind::PriorityClass> {
@@ -107,16 +116,6 @@ struct PodDisruptionBudget : ObjectOf<Kind::PodDisruptionBudget> {
 
   // How many of `replicas` healthy pods may be down together.
   int64_t mostDisruptions(int64_t replicas) const;
-};
-
-// A validating or mutating configuration, with only the webhooks that see evictions.
-struct WebhookConfiguration : Object {
-  struct Webhook {
-    Symbol name;
-    LabelSelector namespaces;
-  };
-
-  std::vector<Webhook> on_eviction;
 };
 
 // The exchange with outside drivers about one pod.

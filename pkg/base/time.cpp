@@ -26,6 +26,12 @@ std::string formatTime(Time time) {
                           absl::UTCTimeZone());
 }
 
+std::string formatMicroTime(Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ",
+                          absl::FromUnixMillis(time.time_since_epoch().count()),
+                          absl::UTCTimeZone());
+}
+
 std::optional<Duration> parseDuration(std::string_view text) {
   absl::Duration duration;
   if (!absl::ParseDuration(text, &duration) ||

@@ -35,6 +35,8 @@ Time systemNow();
 // RFC 3339, as Kubernetes writes times.
 std::optional<Time> parseTime(std::string_view text);
 std::string formatTime(Time time);
+// With the six decimals on which a Lease insists.
+std::string formatMicroTime(Time time);
 
 // Go's syntax, such as "1h30m".
 std::optional<Duration> parseDuration(std::string_view text);

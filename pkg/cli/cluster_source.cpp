@@ -155,10 +155,10 @@ void Cluster::warnIfMissingFor(std::span<const Symbol> nodes) const {
 std::vector<Kind> uncheckedFor(std::span<const Symbol> nodes, std::vector<Kind> missing,
                                const Snapshot& snapshot) {
   const std::vector<Kind> needed = missing.empty() ? missing : kindsNeededOn(nodes, snapshot);
-  // Plans read more kinds than any pod names, and few clusters have no Service.
+  // Plans read more kinds than any pod names, and nothing shows that these two were left out.
   std::erase_if(missing, [&](Kind kind) {
-    return kind != Kind::Service && !std::ranges::contains(needed, kind) &&
-           (infoOf(kind).mirrored || snapshot.knows(kind));
+    return kind != Kind::Service && kind != Kind::ResourceQuota &&
+           !std::ranges::contains(needed, kind) && (infoOf(kind).mirrored || snapshot.knows(kind));
   });
   return missing;
 }

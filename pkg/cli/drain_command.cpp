@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "pkg/actuator/dry_run_calls.h"
 #include "pkg/actuator/eviction.h"
 #include "pkg/actuator/kube_actuator.h"
 #include "pkg/actuator/mark_json.h"
@@ -190,6 +191,8 @@ class DrainSession {
   // Turns start-first off, if it is only the default and cannot be done.
   PlanReport planOf(DrainStyle style, std::span<const Symbol> nodes, const Snapshot& snapshot,
                     const Marks& marks, executor::DrainRequest& request) {
+    request.plan.dry_runs =
+        dryRunsFor(client_, nodes, {snapshot, request.plan, style}, !request.evict_anyway);
     PlanReport report{snapshot, style, RuleSet::Eviction,
                       planDrain(style, snapshot, marks, nodes, request, request.plan)};
     if (const std::optional<std::string> why =

@@ -29,16 +29,19 @@ uint64_t digestOf(std::string_view text) {
 std::vector<Option> DrainFlags::drainOptions() {
   std::vector<Option> options =
       commonOptions("The nodes to drain; with --rolling or --shrink, all by default",
-                    "Refuse any outage, and to restart a gang");
+                    "Refuse any outage, to restart a gang, and to start an untried image");
   options.append_range(styleOptions("on"));
   options.append_range(std::vector<Option>{
       {"-y,--yes", "Do not ask; needed with no terminal", &yes},
       {"--dry-run", "Show the plan and ask the Eviction API, changing nothing", &dry_run},
       {"--abort", "Undo the cordons, taints and marks of earlier runs", &abort},
-      {"--skip-blocked", "Drain the nodes that can be, and exit with 1", &skip_blocked},
+      {"--skip-blocked", "Put off the nodes that are or stay blocked, and exit with 1",
+       &skip_blocked},
       {"--scale-up", "Let a pod that lacks only room go Pending, and wait for an autoscaler's node",
        &scale_up},
-      {"--evict-anyway", "Do not wait for pods that ask not to move, or whose Job would fail",
+      {"--evict-anyway",
+       "Do not wait for pods that ask not to move, would fail a Job or would not migrate, and try "
+       "no replacement as a dry run",
        &evict_anyway},
       {"--no-taints", "Stop at a tight step, and do not steer it with a PreferNoSchedule taint",
        &no_taints},
@@ -46,6 +49,9 @@ std::vector<Option> DrainFlags::drainOptions() {
       {"--run", "With --rolling: the shell command that upgrades the emptied node $NODE", &command,
        "COMMAND"},
       {"--settle", "How long a node and its DaemonSet pods must stay Ready after that", &settle,
+       "DURATION"},
+      {"--load-balancer-wait",
+       "How long a node is out of load balancers before that; 0 leaves it in", &load_balancer_wait,
        "DURATION"},
       {"--reboots", "The node's bootID must have changed too", &reboots},
       {"--scheduler-name", "The scheduler that calls ebbway, whose pods need no taints",
@@ -104,11 +110,14 @@ executor::DrainRequest DrainFlags::request(size_t chosen, Config config) const {
                                  .strict = strict,
                                  .scale_up = scale_up,
                                  .evict_anyway = evict_anyway,
+                                 .skip_blocked = skip_blocked,
                                  .may_taint = !no_taints,
                                  .reboots = reboots,
                                  .own_scheduler = own_scheduler,
                                  .timeout = durationFlag("--timeout", timeout, Duration{1}),
-                                 .settle = durationFlag("--settle", settle, Duration::zero())};
+                                 .settle = durationFlag("--settle", settle, Duration::zero()),
+                                 .load_balancer_wait = durationFlag(
+                                     "--load-balancer-wait", load_balancer_wait, Duration::zero())};
   request.plan.safe = shrink;
   request.plan.start_first = start_first != false;
   request.plan.start_first_is_default = !start_first.has_value();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pkg/actuator/dry_run_calls.h"
 #include "pkg/cli/huge_pages.h"
 #include "pkg/cli/output.h"
 #include "pkg/cli/plan_flags.h"
@@ -12,8 +13,8 @@ namespace ebbway::cli {
 namespace {
 
 constexpr const char* kStrictHelp =
-    "Also answer no to a tight plan, an outage, a failed Job, a restarted gang, or a pod that asks "
-    "not to move";
+    "Also answer no to a tight plan, an outage, a failed Job, a restarted gang, an untried "
+    "image, or a pod that asks not to move";
 
 PlanReport makeReport(const Snapshot& snapshot, std::vector<Symbol> nodes, DrainStyle style,
                       planner::PlanOptions options, bool also_deleted) {
@@ -69,6 +70,11 @@ Answer answerDrainQuestion(const PlanFlags& flags, DrainStyle style) {
   const Cluster& cluster = *loaded;
   std::vector<Symbol> nodes = chooseNodes(flags, cluster.snapshot);
   planner::PlanOptions options = flags.planOptions(nodes.size(), cluster.config, cluster.now);
+  // Under an autoscaler's rules, such work blocks its node anyway.
+  if (!cluster.from_files && options.rules == RuleSet::Eviction) {
+    options.dry_runs = dryRunsFor(*orThrow(flags.source.connect()), nodes,
+                                  {cluster.snapshot, options, style}, false);
+  }
   cluster.warnIfMissingFor(nodes);
   std::vector<Kind> unchecked = uncheckedFor(nodes, cluster.missing, cluster.snapshot);
   Progress progress;

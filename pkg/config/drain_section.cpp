@@ -76,6 +76,8 @@ OperatorRow readOperator(const Setting& entry) {
        }},
       {"webhook", intoText(row.webhook)},
       {"perNode", into(row.per_node)},
+      {"endsItself", into(row.ends_itself)},
+      {"storage", into(row.storage)},
       {"oneNodeAtATime", into(row.one_node_at_a_time)},
       {"wholeNode", into(row.whole_node)},
       {"advice", intoText(row.advice)},
@@ -83,6 +85,7 @@ OperatorRow readOperator(const Setting& entry) {
   if (row.owner_kind.empty() && row.owner_group.empty() && row.labels.matchesEverything()) {
     entry.reject("an operator needs ownerKind, ownerGroup or labels, or it would match every pod");
   }
+  row.per_node = row.per_node || row.ends_itself;
   if (row.clears == OperatorRow::Clears::ByWebhook && row.webhook.empty()) {
     entry.reject("clears: byWebhook needs the webhook's name");
   }
@@ -97,6 +100,21 @@ GangRow readGang(const Setting& entry) {
                   {"onlyIfJobFails", into(row.only_if_job_fails)}});
   if (row.labels.empty() && row.annotations.empty()) {
     entry.reject("a gang needs the labels or annotations that its members share");
+  }
+  return row;
+}
+
+ProviderRow readProvider(const Setting& entry) {
+  ProviderRow row;
+  entry.readKeys({{"name", intoText(row.name)},
+                  {"labels", [&](const Setting& selector) { row.labels = readSelector(selector); }},
+                  {"image", intoText(row.image)},
+                  {"clients", [&](const Setting& which) {
+                     row.clients =
+                         static_cast<ProviderRow::Clients>(which.oneOf({"all", "withClaims"}));
+                   }}});
+  if (row.labels.matchesEverything() && row.image.empty()) {
+    entry.reject("a row needs labels or an image, or it would match every pod");
   }
   return row;
 }
@@ -156,6 +174,7 @@ void readDrain(const Setting& section, DrainOptions& drain) {
        }},
       {"operators", extending(drain.operators, readOperator)},
       {"gangs", extending(drain.gangs, readGang)},
+      {"neededToStart", extending(drain.providers, readProvider)},
       {"knownSchedulers",
        [&](const Setting& names) { drain.known_schedulers.append_range(names.names()); }},
   });

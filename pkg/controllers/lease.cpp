@@ -1,7 +1,6 @@
 #include "pkg/controllers/lease.h"
 
 #include <absl/strings/str_split.h>
-#include <absl/time/time.h>
 
 #include <algorithm>
 
@@ -118,10 +117,7 @@ Result<> Lease::observe(Result<kube::Reply> reply, Time now) {
 }
 
 std::string Lease::heldBy(std::string_view holder) const {
-  // The API server insists on six decimals.
-  const std::string now = absl::FormatTime(
-      "%Y-%m-%dT%H:%M:%E6SZ", absl::FromUnixMillis(options_.clock().time_since_epoch().count()),
-      absl::UTCTimeZone());
+  const std::string now = formatMicroTime(options_.clock());
   return fmt::format(
       R"({{"apiVersion":"coordination.k8s.io/v1","kind":"Lease","metadata":{{"name":"{}",)"
       R"("resourceVersion":{}}},"spec":{{"holderIdentity":{},"renewTime":"{}",)"

@@ -8,9 +8,8 @@
 #include "pkg/json/writer.h"
 
 namespace ebbway::decode {
-namespace {
 
-Requirement requirement(View expression) {
+Requirement requirement(View expression, std::string_view key_field) {
   static constexpr std::array<std::string_view, 6> kNames{"In",           "NotIn", "Exists",
                                                           "DoesNotExist", "Gt",    "Lt"};
   const std::string_view name = expression["operator"].string();
@@ -18,11 +17,9 @@ Requirement requirement(View expression) {
   if (found == kNames.end()) {
     throw InputError("\"{}\": unknown operator \"{}\"", expression.key(), name);
   }
-  return {expression["key"].string(), static_cast<Operator>(found - kNames.begin()),
+  return {expression[key_field].string(), static_cast<Operator>(found - kNames.begin()),
           symbols(expression["values"])};
 }
-
-}  // namespace
 
 std::vector<Symbol> symbols(View array) {
   return each(array, [](View element) { return Symbol{element.string()}; });
@@ -90,8 +87,8 @@ LabelSelector labelSelector(View selector) {
 }
 
 NodeSelectorTerm nodeSelectorTerm(View term) {
-  NodeSelectorTerm decoded{each(term["matchExpressions"], requirement),
-                           each(term["matchFields"], requirement)};
+  const auto read = [](View expression) { return requirement(expression); };
+  NodeSelectorTerm decoded{each(term["matchExpressions"], read), each(term["matchFields"], read)};
   const auto names_one_node = [](const Requirement& field) {
     return field.key == "metadata.name" && field.values.size() == 1 &&
            (field.op == Operator::In || field.op == Operator::NotIn);

@@ -30,6 +30,7 @@ Labels annotations(View map);
 std::optional<Time> timestamp(View text);
 int32_t int32(View number, int32_t fallback = 0);
 Quantity quantity(View amount);
+Requirement requirement(View expression, std::string_view key_field = "key");
 LabelSelector labelSelector(View selector);
 NodeSelectorTerm nodeSelectorTerm(View term);
 std::optional<NodeSelector> nodeSelector(View selector);
@@ -39,7 +40,9 @@ View controllerOf(View metadata);
 View condition(View status, std::string_view type);
 
 Resources resourceList(View list);
-Resources podRequests(View spec);
+StatedAmounts statedAmounts(View list);
+// Its containers, and their total requests.
+void fillContainers(PodSpec& decoded, View spec);
 // What a placed pod holds, if its status makes that differ from its requests.
 void fillResize(PodSpec& decoded, View spec, View status);
 bool isSidecar(View init_container);
@@ -48,6 +51,8 @@ std::shared_ptr<const PlacementRules> placementRules(View spec, const Pod& pod);
 std::optional<Volume> volume(View source);
 Volume templatedVolume(Volume volume, View claim);
 
+// Null if the controller has none, or one that an API server would refuse.
+PodPtr podTemplate(const Controller& controller, View spec);
 JobFailures jobFailures(View job);
 int32_t podsWantedByJob(View job);
 
@@ -58,6 +63,8 @@ void fill(Namespace& space, View object);
 void fill(Controller& controller, View object);
 void fill(Deployment& deployment, View object);
 void fill(KubeService& service, View object);
+void fill(ResourceQuota& quota, View object);
+void fill(LimitRange& range, View object);
 void fill(PriorityClass& priority_class, View object);
 void fill(PodDisruptionBudget& budget, View object);
 void fill(PodScheduling& scheduling, View object);

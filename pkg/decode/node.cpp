@@ -1,9 +1,45 @@
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 
 #include "pkg/api/well_known.h"
 #include "pkg/decode/fields.h"
+#include "pkg/json/parse.h"
 
 namespace ebbway::decode {
+namespace {
+
+// Of "v1.34.3-gke.100", the first three numbers. A vendor's suffix has no order that we know.
+int64_t versionNumber(std::string_view text) {
+  const std::array<std::string_view, 3> parts =
+      absl::StrSplit(text, absl::ByAnyChar("v.-+"), absl::SkipEmpty());
+  int64_t version = 0;
+  for (const std::string_view part : parts) {
+    uint32_t number = 0;
+    if (!absl::SimpleAtoi(part, &number) || number > UINT16_MAX) {
+      return 0;
+    }
+    version = version * (UINT16_MAX + 1) + number;
+  }
+  return version;
+}
+
+bool saysWaiting(const Symbol& mark) {
+  return catchInputError([&] {
+           return orThrow(json::Document::parse(mark.str())).root()["phase"].string() == "waiting";
+         })
+      .value_or(false);
+}
+
+Symbol poolNameOf(const Labels& labels) {
+  if (labels.has(keys::kControlPlaneRole) || labels.has(keys::kMasterRole)) {
+    return keys::kControlPlaneRole;
+  }
+  return poolOf(labels).value_or(Label{}).value;
+}
+
+}  // namespace
 
 void fill(Node& node, View object) {
   const View status = object["status"];
@@ -35,6 +71,13 @@ void fill(Node& node, View object) {
   node.departing = isDeparting(node) || object["metadata"]["deletionTimestamp"];
   node.keep_drainable = node.labels.get(keys::kKeepDrainable) == "true";
   node.zone = node.labels.get(node.labels.has(keys::kZone) ? keys::kZone : keys::kBetaZone);
+  node.attached_volumes =
+      each(status["volumesAttached"], [](View volume) { return Symbol{volume["name"].string()}; });
+  node.pool = poolNameOf(node.labels);
+  node.kubelet_version =
+      node.is_virtual ? 0 : versionNumber(status["nodeInfo"]["kubeletVersion"].string());
+  node.awaits_drain = node.annotations.has(keys::kDrainMark) &&
+                      saysWaiting(*node.annotations.find(keys::kDrainMark));
   if (const Symbol* drain_at = node.annotations.find(keys::kDrainAt)) {
     // Someone means to drain this node, so a time that cannot be read counts as now.
     node.drain_at = parseTime(drain_at->view()).value_or(Time{});

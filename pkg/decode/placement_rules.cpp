@@ -57,7 +57,11 @@ std::shared_ptr<const PlacementRules> placementRules(View spec, const Pod& pod) 
     return PreferredNodeTerm{nodeSelectorTerm(source["preference"]), int32(source["weight"])};
   });
 
-  const auto term = [&](View source) { return podAffinityTerm(source, pod); };
+  const auto term = [&](View source) {
+    rules->crosses_namespaces = rules->crosses_namespaces || source["namespaceSelector"] ||
+                                !source["namespaces"].elements().empty();
+    return podAffinityTerm(source, pod);
+  };
   rules->affinity = each(affinity["podAffinity"][kRequired], term);
   rules->anti_affinity = each(affinity["podAntiAffinity"][kRequired], term);
   for (const auto& [name, sign] : {std::pair{"podAffinity", 1}, {"podAntiAffinity", -1}}) {

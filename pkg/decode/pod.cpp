@@ -91,7 +91,7 @@ std::shared_ptr<PodSpec> podSpec(View object, const Pod& pod) {
   const View source = object["spec"];
   const View status = object["status"];
   auto spec = std::make_shared<PodSpec>();
-  spec->requests = podRequests(source);
+  fillContainers(*spec, source);
   fillResize(*spec, source, status);
   spec->node_features = nodeFeatures(source);
   spec->tolerations = each(source["tolerations"], toleration);
@@ -143,6 +143,7 @@ std::shared_ptr<PodSpec> fillPod(Pod& pod, View object) {
   }
   pod.node_name = object["spec"]["nodeName"].string();
   pod.priority = int32(object["spec"]["priority"]);
+  pod.as_created = metadata["generation"].integer() == 1;
   pod.nominated_node = status["nominatedNodeName"].string();
   pod.phase = podPhase(status["phase"].string());
   const View readiness = condition(status, "Ready");
@@ -166,6 +167,17 @@ std::shared_ptr<PodSpec> fillPod(Pod& pod, View object) {
 }  // namespace
 
 void fill(Pod& pod, View object) { fillPod(pod, object); }
+
+PodPtr podTemplate(const Controller& controller, View spec) {
+  if (spec["template"]["spec"]["containers"].elements().empty()) {
+    return nullptr;
+  }
+  const auto pod = std::make_shared<Pod>();
+  pod->key = controller.key;
+  const Result<> filled = catchInputError([&] { fillPod(*pod, spec["template"]); });
+  pod->controller = {controller.kind, infoOf(controller.kind).name, controller.key.name};
+  return filled ? pod : nullptr;
+}
 
 }  // namespace ebbway::decode
 

@@ -33,11 +33,12 @@ class Amounts {
     return all_.emplace_back(name, Quantity{}).second;
   }
 
-  void add(const Amounts& other) {
+  Amounts& operator+=(const Amounts& other) {
     for (const auto& [name, amount] : other.all_) {
       Quantity& own = at(name);
       own = own + amount;
     }
+    return *this;
   }
 
   void raiseTo(const Amounts& other) {
@@ -54,6 +55,18 @@ class Amounts {
         at(limit.key()) = quantity(limit);
       }
     }
+  }
+
+  StatedAmounts stated() const {
+    StatedAmounts stated;
+    for (const auto& [name, amount] : all_) {
+      if (name == "cpu") {
+        stated.all.push_back({kCpuName, amount.millis()});
+      } else {
+        stated.all.push_back({name == "memory" ? kMemoryName : Symbol{name}, amount.units()});
+      }
+    }
+    return stated;
   }
 
   Resources rounded() const {
@@ -114,27 +127,27 @@ Amounts withStatus(Amounts asked, View status, bool resize_infeasible) {
   return asked;
 }
 
-// The most that the containers need at any one time.
-Amounts containersPeak(View spec, View status, bool infeasible) {
-  const auto held_by = [&](View container, std::string_view list) {
-    return withStatus(askedBy(container), statusOf(container, status[list]), infeasible);
-  };
-  Amounts total;
-  Amounts start_up_peak;
+void forEachContainer(View spec, const std::invocable<View, Container::Role> auto& visit) {
+  using enum Container::Role;
   for (const View container : spec["initContainers"].elements()) {
-    if (isSidecar(container)) {
-      total.add(held_by(container, "initContainerStatuses"));
-    } else {
-      Amounts with_sidecars = askedBy(container);
-      with_sidecars.add(total);
-      start_up_peak.raiseTo(with_sidecars);
-    }
+    visit(container, isSidecar(container) ? Sidecar : Init);
   }
   for (const View container : spec["containers"].elements()) {
-    total.add(held_by(container, "containerStatuses"));
+    visit(container, Main);
   }
-  total.raiseTo(start_up_peak);
-  return total;
+}
+
+Amounts containersPeak(View spec, View status, bool infeasible) {
+  PeakOfContainers<Amounts> peak;
+  forEachContainer(spec, [&](View container, Container::Role role) {
+    const View statuses =
+        status[role == Container::Role::Main ? "containerStatuses" : "initContainerStatuses"];
+    peak.add(role,
+             withStatus(askedBy(container),
+                        role == Container::Role::Init ? View{} : statusOf(container, statuses),
+                        infeasible));
+  });
+  return std::move(peak).total();
 }
 
 // `pod_level` holds what counts for the resources that the pod asks for as a whole.
@@ -146,7 +159,7 @@ Resources podTotal(Amounts total, View spec, Amounts pod_level) {
       total.at(name) = pod_level.at(name);
     }
   }
-  total.add(Amounts{spec["overhead"]});
+  total += Amounts{spec["overhead"]};
   return total.rounded();
 }
 
@@ -156,8 +169,29 @@ bool isSidecar(View init_container) { return init_container["restartPolicy"].str
 
 Resources resourceList(View list) { return Amounts{list}.rounded(); }
 
-Resources podRequests(View spec) {
-  return podTotal(containersPeak(spec, {}, false), spec, Amounts{spec["resources"]["requests"]});
+StatedAmounts statedAmounts(View list) { return Amounts{list}.stated(); }
+
+void fillContainers(PodSpec& decoded, View spec) {
+  PeakOfContainers<Amounts> peak;
+  decoded.containers.reserve(spec["initContainers"].elements().size() +
+                             spec["containers"].elements().size());
+  forEachContainer(spec, [&](View container, Container::Role role) {
+    Amounts asked = askedBy(container);
+    decoded.containers.push_back({container["name"].string(), container["image"].string(), role,
+                                  asked.stated(), statedAmounts(container["resources"]["limits"])});
+    peak.add(role, std::move(asked));
+  });
+  const View whole = spec["resources"];
+  if (!whole["requests"].fields().empty() || !whole["limits"].fields().empty()) {
+    decoded.containers.push_back({.role = Container::Role::WholePod,
+                                  .requests = statedAmounts(whole["requests"]),
+                                  .limits = statedAmounts(whole["limits"])});
+  }
+  if (const View overhead = spec["overhead"]) {
+    decoded.containers.push_back(
+        {.role = Container::Role::Overhead, .requests = statedAmounts(overhead)});
+  }
+  decoded.requests = podTotal(std::move(peak).total(), spec, Amounts{whole["requests"]});
 }
 
 void fillResize(PodSpec& decoded, View spec, View status) {
@@ -178,7 +212,7 @@ void fillResize(PodSpec& decoded, View spec, View status) {
     held.memory = std::max(held.memory, by_totals.memory);
   }
   if (held != decoded.requests || decoded.disputed_cpu > 0 || decoded.disputed_memory > 0) {
-    decoded.resizing = std::make_unique<const Resources>(std::move(held));
+    decoded.resizing = std::make_shared<const Resources>(std::move(held));
   }
 }
 

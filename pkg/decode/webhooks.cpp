@@ -11,11 +11,13 @@ bool namesAny(View list, std::initializer_list<std::string_view> wanted) {
   });
 }
 
-// A resource of "*" leaves out subresources.
-bool coversEviction(View rule) {
-  return namesAny(rule["operations"], {"CREATE", "*"}) && namesAny(rule["apiGroups"], {"", "*"}) &&
-         namesAny(rule["resources"], {"pods/eviction", "pods/*", "*/eviction", "*/*"}) &&
-         rule["scope"].string() != "Cluster";
+bool seesCreationOf(View webhook, std::initializer_list<std::string_view> resources) {
+  const auto covers = [&](View rule) {
+    return namesAny(rule["operations"], {"CREATE", "*"}) &&
+           namesAny(rule["apiGroups"], {"", "*"}) && namesAny(rule["resources"], resources) &&
+           rule["scope"].string() != "Cluster";
+  };
+  return std::ranges::contains(each(webhook["rules"], covers), true);
 }
 
 LabelSelector selectorOrAll(View selector) {
@@ -26,11 +28,22 @@ LabelSelector selectorOrAll(View selector) {
 
 void fill(WebhookConfiguration& configuration, View object) {
   for (const View webhook : object["webhooks"].elements()) {
-    // An objectSelector sees the Eviction, which has none of the pod's labels.
-    if (std::ranges::contains(each(webhook["rules"], coversEviction), true) &&
-        selectorOrAll(webhook["objectSelector"]).matches({})) {
-      configuration.on_eviction.push_back(
-          {webhook["name"].string(), selectorOrAll(webhook["namespaceSelector"])});
+    const View service = webhook["clientConfig"]["service"];
+    const WebhookConfiguration::Webhook decoded{
+        .name = webhook["name"].string(),
+        .namespaces = selectorOrAll(webhook["namespaceSelector"]),
+        .objects = selectorOrAll(webhook["objectSelector"]),
+        .service = {service["namespace"].string(), service["name"].string()},
+        .fails_closed = webhook["failurePolicy"].string() != "Ignore",
+        .conditional = !webhook["matchConditions"].elements().empty()};
+    // A resource of "*" leaves out subresources. An objectSelector sees the Eviction, which has
+    // none of the pod's labels.
+    if (seesCreationOf(webhook, {"pods/eviction", "pods/*", "*/eviction", "*/*"}) &&
+        decoded.objects.matches({})) {
+      configuration.on_eviction.push_back(decoded);
+    }
+    if (seesCreationOf(webhook, {"pods", "pods/*", "*", "*/*"})) {
+      configuration.on_creation.push_back(decoded);
     }
   }
 }

@@ -20,6 +20,15 @@ std::optional<IntOrPercent> intOrPercent(View amount) {
   return IntOrPercent{percent, true};
 }
 
+// How many of a StatefulSet's first members would be made again from its older template.
+int64_t membersHeldBack(View set) {
+  const View strategy = set["spec"]["updateStrategy"];
+  if (strategy["type"].string() == "RollingUpdate" && !strategy["rollingUpdate"]) {
+    return int32(set["status"]["currentReplicas"]);
+  }
+  return int32(strategy["rollingUpdate"]["partition"]);
+}
+
 }  // namespace
 
 void fill(Namespace& space, View object) {
@@ -46,6 +55,15 @@ void fill(Controller& controller, View object) {
     controller.failures = std::make_shared<const JobFailures>(jobFailures(object));
     controller.wanted_pods = podsWantedByJob(object);
   }
+  // Most ReplicaSets are old revisions that have no pods.
+  if (controller.wanted_pods > 0) {
+    controller.pod_template = podTemplate(controller, spec);
+  }
+  if (controller.kind == Kind::StatefulSet) {
+    controller.revision = object["status"]["updateRevision"].string();
+    controller.first_updated = controller.first_ordinal + membersHeldBack(object);
+  }
+  controller.wait = object["metadata"]["annotations"][keys::kWait.view()].string();
 }
 
 void fill(Deployment& deployment, View object) {
@@ -63,6 +81,7 @@ void fill(KubeService& service, View object) {
   if (!wanted.all().empty()) {
     service.selector = LabelSelector::matching(wanted);
   }
+  service.load_balancer = object["spec"]["type"].string() == "LoadBalancer";
 }
 
 void fill(PriorityClass& priority_class, View object) {

@@ -7,6 +7,7 @@
 #include "pkg/drain/budgets.h"
 #include "pkg/workloads/gangs.h"
 #include "pkg/workloads/operators.h"
+#include "pkg/workloads/providers.h"
 
 namespace ebbway {
 
@@ -44,6 +45,7 @@ struct DrainOptions {
   std::optional<RuleSet> rule_set;
   std::vector<OperatorRow> operators = knownOperators();
   std::vector<GangRow> gangs = knownGangs();
+  std::vector<ProviderRow> providers = knownProviders();
   // Those that place pods as kube-scheduler does.
   std::vector<Symbol> known_schedulers{"default-scheduler", "ebbway",
                                        "gke.io/optimize-utilization-scheduler"};

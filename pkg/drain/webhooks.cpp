@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "pkg/api/well_known.h"
+#include "pkg/workloads/providers.h"
 
 namespace ebbway {
 
 std::vector<Symbol> evictionWebhooksIn(const Symbol& ns, const Snapshot& snapshot) {
-  const auto* space = snapshot.find<Namespace>({{}, ns});
-  const Labels labels = space ? space->labels : Labels{}.with(keys::kNamespaceName, ns);
+  const Labels labels = labelsOfNamespace(ns, snapshot);
   std::vector<Symbol> names;
   for (const Kind kind : {Kind::ValidatingWebhooks, Kind::MutatingWebhooks}) {
     snapshot.objects(kind).forEach([&](const ObjectKey& /*key*/, const ObjectPtr& object) {

@@ -68,6 +68,43 @@ struct Evict {
   std::string version;
 };
 
+// Creates the pod's replacement as a dry run, if the caller may create pods.
+struct TryReplacement {
+  struct Answer {
+    enum class Verdict : uint8_t { Admitted, Refused, MayNotAsk, Unknown };
+
+    Verdict verdict = Verdict::Unknown;
+    std::string message;
+  };
+
+  PodPtr pod;
+  bool known_to_be_allowed = false;
+};
+
+// Evicts the pod as a dry run.
+struct TryEviction {
+  struct Answer {
+    bool granted = false;
+  };
+
+  PodPtr pod;
+};
+
+// Takes, renews or gives up the Lease by which medik8s's operators leave a node alone.
+struct HoldNodeLease {
+  struct Answer {
+    // Somebody else who holds it.
+    std::string rival;
+    // Why we may not write it.
+    std::string refusal;
+  };
+
+  NodePtr node;
+  // With 0 it is given up.
+  Duration term{0};
+};
+inline const Symbol kNodeLeaseNamespace{"medik8s-leases"};
+
 struct ReleasePod {
   PodPtr pod;
   Release release;
@@ -113,11 +150,13 @@ struct EndCommand {
 };
 
 using Action = std::variant<WriteMark, SetSteeringTaint, InspectNode, InspectPod, Evict, ReleasePod,
-                            RestorePod, AskWitnesses, RecordEvent, RunCommand, EndCommand>;
+                            RestorePod, TryReplacement, TryEviction, HoldNodeLease, AskWitnesses,
+                            RecordEvent, RunCommand, EndCommand>;
 
 using Answer =
     std::variant<std::monostate, WriteMark::Answer, InspectNode::Answer, InspectPod::Answer,
-                 Evict::Answer, RestorePod::Answer, AskWitnesses::Answer>;
+                 Evict::Answer, RestorePod::Answer, TryReplacement::Answer, TryEviction::Answer,
+                 HoldNodeLease::Answer, AskWitnesses::Answer>;
 
 // After an error of the kind Unavailable, the action may have been done all the same.
 using Outcome = Result<Answer>;

@@ -39,6 +39,11 @@ Calls::Subject Calls::subjectOf(const Action& action) {
           },
           [&](const InspectPod& read) { return about(*read.pod, "read the pod"); },
           [&](const Evict& evict) { return about(*evict.pod, "evict the pod"); },
+          [&](const TryReplacement& trial) { return about(*trial.pod, "try its replacement"); },
+          [&](const TryEviction& trial) { return about(*trial.pod, "try its eviction"); },
+          [](const HoldNodeLease& hold) {
+            return Subject{Lane::NodeLease, hold.node->name(), {}, "write the node's Lease"};
+          },
           [&](const ReleasePod& release) { return about(*release.pod, "release the pod"); },
           [&](const RestorePod& restore) {
             return about(*restore.pod, "give the pod back to its ReplicaSet");

@@ -29,7 +29,7 @@ class Calls {
 
  private:
   // Calls in one lane and about one object go one after another.
-  enum class Lane : uint8_t { NodeWrite, NodeRead, Pod, Command, Free };
+  enum class Lane : uint8_t { NodeWrite, NodeRead, NodeLease, Pod, Command, Free };
 
   struct Subject {
     Lane lane;

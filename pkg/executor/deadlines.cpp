@@ -93,8 +93,14 @@ std::vector<Wait> Deadlines::overdue(Step& step) {
     if (followsProgress(patience) && progress_at_ > started_at_) {
       timer.since = std::max(timer.since, progress_at_);
     }
+    // However long somebody has asked for, nothing else runs out behind it.
+    if (wait.reason == WaitReason::AskedFor || wait.reason == WaitReason::LoadBalancer ||
+        (wait.takes > timeout_ && step.now < timer.since + wait.takes)) {
+      progress_at_ = step.now;
+    }
     // One that comes with a deadline is sure to end then, and is given that long.
-    const Time limit = std::max(timer.since + limitOf(patience), timer.not_before);
+    const Time limit =
+        std::max(timer.since + std::max(limitOf(patience), wait.takes), timer.not_before);
     wait.deadline = wait.deadline == Time::max() ? limit : std::max(limit, wait.deadline);
     if (step.reached(wait.deadline)) {
       late.push_back(wait);

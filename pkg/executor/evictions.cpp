@@ -21,6 +21,16 @@ DrainEvent endedUnanswered(const Pod& pod) {
 
 }  // namespace
 
+Wait waitUntilGone(const Pod& pod) {
+  // A kubelet kills the pod at the end of its grace period, and then has to say so.
+  constexpr Duration kKilling = std::chrono::seconds{5};
+  return {.reason = WaitReason::Terminating,
+          .node = pod.node_name,
+          .pod = pod.key,
+          .message = "it has yet to finish terminating",
+          .takes = pod.spec->termination_grace + kKilling};
+}
+
 const Pod* stillThere(const ObjectKey& key, const Symbol& uid, const Snapshot& snapshot) {
   const Pod* pod = snapshot.find<Pod>(key);
   return pod && pod->uid == uid && !pod->terminating() ? pod : nullptr;
@@ -69,14 +79,14 @@ bool Evictions::prepare(const PodPtr& pod, Calls& calls, Step& step) {
   return false;
 }
 
-bool Evictions::send(const PodPtr& pod, bool by_operator, Calls& calls, Step& step) {
+bool Evictions::send(const PodPtr& pod, Operated operated, Calls& calls, Step& step) {
   Attempt& attempt = attempts_[pod->uid];
   attempt.pod = pod;
   if (!calls.ask(Evict{pod, Release::of(*pod) ? attempt.version : ""}, step)) {
     return false;
   }
   attempt.state = Attempt::State::Sent;
-  attempt.by_operator = by_operator;
+  attempt.operated = operated;
   attempt.inspected_at.reset();
   return true;
 }
@@ -133,7 +143,14 @@ bool Evictions::isInDoubt(const Symbol& uid) const {
 
 bool Evictions::isWithOperator(const Symbol& uid) const {
   const auto attempt = attempts_.find(uid);
-  return attempt != attempts_.end() && attempt->second.by_operator;
+  return attempt != attempts_.end() && attempt->second.operated == Operated::Intercepts;
+}
+
+std::optional<Time> Evictions::retryTimeOf(const Pod& pod) const {
+  const auto attempt = attempts_.find(pod.uid);
+  return attempt == attempts_.end() || attempt->second.refusal.empty()
+             ? std::nullopt
+             : std::optional{attempt->second.retry_at};
 }
 
 std::optional<Wait> Evictions::refusalOf(const Pod& pod) const {
@@ -141,8 +158,9 @@ std::optional<Wait> Evictions::refusalOf(const Pod& pod) const {
   if (attempt == attempts_.end() || attempt->second.refusal.empty()) {
     return std::nullopt;
   }
-  return Wait{attempt->second.by_operator ? WaitReason::Operator : WaitReason::EvictionRefused,
-              pod.node_name, pod.key, attempt->second.refusal};
+  return Wait{
+      attempt->second.operated != Operated::No ? WaitReason::Operator : WaitReason::EvictionRefused,
+      pod.node_name, pod.key, attempt->second.refusal};
 }
 
 }  // namespace ebbway::executor

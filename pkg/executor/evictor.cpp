@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "pkg/executor/room.h"
+#include "pkg/executor/provider_order.h"
+#include "pkg/workloads/replacement.h"
 
 namespace ebbway::executor {
 namespace {
@@ -18,9 +19,20 @@ bool mayFreeRoom(const Wait& wait) {
   return !infoOf(wait.reason).quiet || wait.reason == WaitReason::PossibleReplacement;
 }
 
+Operated operatedAs(const planner::Exit& exit) {
+  if (!exit.cleared_by_operator) {
+    return Operated::No;
+  }
+  const OperatorRow::Clears clears = exit.membership.run_by->clears;
+  return clears == OperatorRow::Clears::ByWebhook || clears == OperatorRow::Clears::ByMigration
+             ? Operated::Intercepts
+             : Operated::Clears;
+}
+
 }  // namespace
 
 void Evictor::onOutcome(const Action& action, const Outcome& outcome, Step& step) {
+  dry_runs_.onOutcome(action, outcome, step.now);
   evictions_.onOutcome(action, outcome, step);
   handovers_.onOutcome(action, outcome, step);
   if (const auto* taint = std::get_if<SetSteeringTaint>(&action)) {
@@ -29,7 +41,9 @@ void Evictor::onOutcome(const Action& action, const Outcome& outcome, Step& step
 }
 
 bool Evictor::followReplacements(const Look& look) {
-  return replacements_.follow(marks_.wanted(), evictions_, look);
+  const bool any_over = replacements_.follow(marks_.wanted(), evictions_, look);
+  first_moves_.follow({}, look.step);
+  return any_over;
 }
 
 void Evictor::followHandovers(const Look& look) {
@@ -72,8 +86,7 @@ void Evictor::awaitEvicted(std::span<const Leavers> nodes, std::span<const Candi
                       std::ranges::contains(candidates, pod, &Candidate::pod))) {
         step.waits.push_back(*std::move(refusal));
       } else if (pod->terminating()) {
-        step.waits.push_back(
-            {WaitReason::Terminating, each.node, pod->key, "it has yet to finish terminating"});
+        step.waits.push_back(waitUntilGone(*pod));
       }
     }
   }
@@ -98,7 +111,7 @@ std::pair<Snapshot, std::vector<ObjectKey>> Evictor::withStandIns(std::span<cons
     const bool is_placed =
         namesake != nullptr && namesake->uid != replacement.uid && !namesake->node_name.empty();
     if (model && !is_placed && counted[replacement.workload]++ < each.unbound) {
-      Pod stand_in = replacementFor(*model);
+      Pod stand_in = trueReplacementFor(*model, look.assumed());
       stand_in.key = replacement.pod;
       stand_in.uid = replacement.uid;
       snapshot.put(boundTo(std::move(stand_in), each.node));
@@ -111,8 +124,9 @@ std::pair<Snapshot, std::vector<ObjectKey>> Evictor::withStandIns(std::span<cons
 // The replacement is written down first, so that no crash can make the next run forget it.
 bool Evictor::prepare(const Candidate& candidate, const Look& look) {
   const Pod& pod = *candidate.pod;
+  const bool tried = dry_runs_.ask(candidate.pod, look);
   if (look.rules.exitOf(pod).starts_first) {
-    return true;
+    return tried;
   }
   const auto names_it = [&](const Mark& mark) {
     return !candidate.replacement ||
@@ -121,7 +135,7 @@ bool Evictor::prepare(const Candidate& candidate, const Look& look) {
   if (Mark& mark = marks_.wanted().at(pod.node_name); !names_it(mark)) {
     mark.replacements.push_back(*candidate.replacement);
   }
-  return evictions_.prepare(candidate.pod, look.calls, look.step) &&
+  return tried && evictions_.prepare(candidate.pod, look.calls, look.step) &&
          marks_.carries(pod.node_name, names_it);
 }
 
@@ -144,7 +158,7 @@ void Evictor::evict(std::span<const Candidate> candidates, std::span<const Symbo
         !unprepared.contains(workload_of(candidate)) &&
         (exit.starts_first
              ? handovers_.start(pod, look.step.now + request_.timeout + kServerHoldsOff, look)
-             : evictions_.send(pod, exit.cleared_by_operator, look.calls, look.step));
+             : evictions_.send(pod, operatedAs(exit), look.calls, look.step));
     if (!sent || !announced_.insert(pod->uid).second) {
       continue;
     }
@@ -159,42 +173,88 @@ void Evictor::evict(std::span<const Candidate> candidates, std::span<const Symbo
   }
 }
 
+// The taints are for one pod, and would mislead any other.
+bool Evictor::mayGoAnyway(const Candidate& candidate) const {
+  return !candidate.needs_place ||
+         (taints_.inUse() && anyUnplaced() && evictions_.isWithOperator(candidate.pod->uid));
+}
+
+RoomAnswer Evictor::roomFor(std::span<const Candidate> candidates, std::span<const Symbol> nodes,
+                            const Look& look) const {
+  RoomQuestion question{nodes};
+  std::vector<ObjectKey> anyway;
+  for (const Candidate& each : candidates) {
+    (mayGoAnyway(each) ? anyway : question.candidates).push_back(each.pod->key);
+  }
+  RoomAnswer answer;
+  if (!question.candidates.empty() && !(taints_.inUse() && anyUnplaced()) &&
+      !handing_over_.unplaced && !othersNeedRoomFirst(nodes)) {
+    const auto [snapshot, stand_ins] = withStandIns(nodes, look);
+    question.in_the_air = stand_ins;
+    answer = findRoom({look.rules, snapshot}, question, request_);
+  }
+  answer.go.append_range(anyway);
+  return answer;
+}
+
+RoomAnswer Evictor::choose(std::vector<Candidate>& candidates, std::span<const Leavers> nodes,
+                           const Look& look) {
+  const std::vector<MoveUnderWay> moves =
+      movesUnderWay(nodes, replacements_, handing_over_.busy, look);
+  first_moves_.follow(moves, look.step);
+  std::vector<Wait> waits;
+  const auto in_order = [&](std::vector<Candidate> some) {
+    waits.clear();
+    first_moves_.narrow(some, moves, dry_runs_, look, waits);
+    keepProvidersApart(some, moves, look, waits);
+    return some;
+  };
+  const auto with_room = [](std::vector<Candidate> some, const RoomAnswer& answer) {
+    std::erase_if(some, [&](const Candidate& each) {
+      return !std::ranges::contains(answer.go, each.pod->key);
+    });
+    return some;
+  };
+  const std::vector<Symbol> names{std::from_range, nodes | std::views::transform(&Leavers::node)};
+  const std::vector<Candidate> first = in_order(candidates);
+  RoomAnswer answer = roomFor(first, names, look);
+  // Those that should go first may have no place until others have gone.
+  if (answer.obstacle && answer.go.empty() && first.size() < candidates.size()) {
+    answer = roomFor(candidates, names, look);
+    candidates = in_order(with_room(candidates, answer));
+  } else {
+    candidates = with_room(first, answer);
+  }
+  look.step.waits.append_range(waits);
+  if (std::ranges::none_of(candidates, &Candidate::needs_place)) {
+    answer.avoid.clear();
+  }
+  return answer;
+}
+
 std::optional<Symbol> Evictor::evictFrom(std::span<const Leavers> nodes, const Look& look) {
   Step& step = look.step;
   std::vector<Candidate> candidates =
-      whoseTurn(nodes, replacements_, handing_over_.busy, request_, look);
+      whoseTurn(nodes, replacements_, evictions_, handing_over_.busy, request_, look);
   awaitEvicted(nodes, candidates, step);
   const bool others_wait = anyUnplaced() || std::ranges::any_of(step.waits, mayFreeRoom);
   std::erase_if(candidates,
                 [&](const Candidate& each) { return !evictions_.isDue(*each.pod, step); });
+  for (const PodPtr& pod : nodes | std::views::transform(&Leavers::pods) | std::views::join) {
+    dry_runs_.askAgain(pod, look);
+  }
+  for (const Candidate& each : candidates) {
+    dry_runs_.ask(each.pod, look);
+  }
 
-  // The taints are for one pod, and would mislead any other.
-  const bool taints_in_use = anyUnplaced() && taints_.inUse();
-  const auto may_go_anyway = [&](const Candidate& each) {
-    return !each.needs_place || (taints_in_use && evictions_.isWithOperator(each.pod->uid));
-  };
-  const std::vector<Symbol> names{std::from_range, nodes | std::views::transform(&Leavers::node)};
-  RoomQuestion question{names};
-  for (const Candidate& each : candidates | std::views::filter(std::not_fn(may_go_anyway))) {
-    question.candidates.push_back(each.pod->key);
-  }
-  RoomAnswer answer;
-  if (question.candidates.empty() || taints_in_use || handing_over_.unplaced ||
-      othersNeedRoomFirst(names)) {
+  RoomAnswer answer = choose(candidates, nodes, look);
+  if (std::ranges::all_of(candidates, [&](const Candidate& each) { return mayGoAnyway(each); })) {
     stopSteering();
-  } else {
-    const auto [snapshot, stand_ins] = withStandIns(names, look);
-    question.in_the_air = stand_ins;
-    answer = findRoom({look.rules, snapshot}, question, request_);
-    if (!taints_.keepOn(answer.avoid, look.seen, step)) {
-      step.waits.push_back(
-          {WaitReason::Steering, {}, {}, "the steering taints do not stay on the nodes"});
-      answer.go.clear();
-    }
+  } else if (!taints_.keepOn(answer.avoid, look.seen, step)) {
+    step.waits.push_back(
+        {WaitReason::Steering, {}, {}, "the steering taints do not stay on the nodes"});
+    std::erase_if(candidates, [&](const Candidate& each) { return !mayGoAnyway(each); });
   }
-  std::erase_if(candidates, [&](const Candidate& each) {
-    return !may_go_anyway(each) && !std::ranges::contains(answer.go, each.pod->key);
-  });
   evict(candidates, answer.avoid, look);
   if (!answer.obstacle) {
     return std::nullopt;

@@ -2,8 +2,10 @@
 
 #include <set>
 
+#include "pkg/executor/first_moves.h"
 #include "pkg/executor/handovers.h"
 #include "pkg/executor/node_marks.h"
+#include "pkg/executor/room.h"
 #include "pkg/executor/steering_taints.h"
 #include "pkg/executor/turns.h"
 
@@ -12,13 +14,17 @@ namespace ebbway::executor {
 // Empties cordoned nodes pod by pod, and follows each replacement.
 class Evictor {
  public:
-  // `request` and `marks` must outlive this object.
-  Evictor(const DrainRequest& request, NodeMarks& marks, const Snapshot& snapshot)
-      : request_(request), marks_(marks), taints_(snapshot) {}
+  // `request` and `marks` must outlive this object. It keeps the request's dry runs up to date.
+  Evictor(DrainRequest& request, NodeMarks& marks, const Snapshot& snapshot)
+      : request_(request),
+        marks_(marks),
+        dry_runs_(request.plan.dry_runs, !request.evict_anyway),
+        taints_(snapshot) {}
 
   void onOutcome(const Action& action, const Outcome& outcome, Step& step);
   // See Evictions.
   Snapshot assumeIn(const Snapshot& seen, Calls& calls, Step& step) {
+    dry_runs_.forgetOld(step.now);
     return evictions_.assumeIn(seen, calls, step);
   }
 
@@ -43,12 +49,20 @@ class Evictor {
   // With a stand-in, on its old node, for each replacement that has no node yet.
   std::pair<Snapshot, std::vector<ObjectKey>> withStandIns(std::span<const Symbol> nodes,
                                                            const Look& look) const;
+  bool mayGoAnyway(const Candidate& candidate) const;
+  RoomAnswer roomFor(std::span<const Candidate> candidates, std::span<const Symbol> nodes,
+                     const Look& look) const;
+  // Leaves the candidates that go now.
+  RoomAnswer choose(std::vector<Candidate>& candidates, std::span<const Leavers> nodes,
+                    const Look& look);
   bool prepare(const Candidate& candidate, const Look& look);
   void evict(std::span<const Candidate> candidates, std::span<const Symbol> avoid,
              const Look& look);
 
   const DrainRequest& request_;
   NodeMarks& marks_;
+  DryRuns dry_runs_;
+  FirstMoves first_moves_;
   Evictions evictions_;
   Replacements replacements_;
   Handovers handovers_;

@@ -6,8 +6,10 @@
 #include <ranges>
 
 #include "pkg/api/well_known.h"
+#include "pkg/base/text.h"
 #include "pkg/executor/command_gates.h"
 #include "pkg/executor/waves.h"
+#include "pkg/workloads/control_plane.h"
 
 namespace ebbway::executor {
 namespace {
@@ -89,6 +91,8 @@ void Executor::onOutcome(const Action& action, const Outcome& outcome, Step& ste
     marks_.onOutcome(*write, outcome, step);
   } else if (const auto* read = std::get_if<InspectNode>(&action)) {
     phases_.onInspection(*read, outcome, step.now);
+  } else if (const auto* hold = std::get_if<HoldNodeLease>(&action)) {
+    phases_.onLease(*hold, outcome, step);
   } else if (const auto* run = std::get_if<RunCommand>(&action)) {
     deadlines_.noteProgress(step.now);
     if (const std::optional<Wait> failure = phases_.onCommandEnd(run->node, outcome, step.now)) {
@@ -117,15 +121,19 @@ void Executor::heedInterrupts(int interrupts, Step& step) {
   interrupts_ = interrupts;
 }
 
+std::vector<Symbol> Executor::nodesToCome() const {
+  return {std::from_range, marks_.wanted() | std::views::filter([&](const auto& entry) {
+                             return entry.second.phase == Phase::Waiting &&
+                                    !put_off_.contains(entry.first);
+                           }) | std::views::keys};
+}
+
 void Executor::startWave(const Look& look) {
-  const std::vector<Symbol> left{std::from_range,
-                                 marks_.wanted() | std::views::filter([](const auto& entry) {
-                                   return entry.second.phase == Phase::Waiting;
-                                 }) | std::views::keys};
-  if (left.empty()) {
+  if (nodesToCome().empty() && !put_off_.reconsider(look.seen, progress().nodes_done)) {
     all_done_ = true;
     return;
   }
+  const std::vector<Symbol> left = nodesToCome();
   // Every node is marked as a member before the first is touched, and the plan counts on the room
   // of those that are back.
   if (!marks_.allWritten() || !marks_.areShown(look.step)) {
@@ -180,7 +188,7 @@ void Executor::startWave(const Look& look) {
   }
   // Under our own cordon, theirs would no longer show.
   request_.plan.stay_cordoned = cordonedByOthers(look.seen, marks_.wanted());
-  phases_.startWave(wave.nodes, look.seen);
+  phases_.startWave(wave.nodes, look.seen, look.step.now);
   deadlines_.noteProgress(look.step.now);
 }
 
@@ -233,6 +241,36 @@ void Executor::stopFor(const Wait& cause, Course course) {
              !each.controller_kind && cause.witnesses.empty();
     });
   }
+}
+
+// No worker may get ahead of a control-plane node, so that is never put off.
+bool Executor::putOff(const Wait& late, const Snapshot& seen, Step& step) {
+  const auto mark = marks_.wanted().find(late.node);
+  if (!request_.skip_blocked || course_ != Course::Running || !blocksOnlyItsNode(late.reason) ||
+      mark == marks_.wanted().end() || !marks_.exists(late.node) || !seen.node(late.node) ||
+      isControlPlane(*seen.node(late.node))) {
+    return false;
+  }
+  if (put_off_.contains(late.node)) {
+    return true;
+  }
+  const std::string why = fmt::format("it is put off, for {}{}{}", late.pod,
+                                      late.pod.name.empty() ? "" : ": ", late.message);
+  // A node that has yet to start is in the way only if no other can.
+  const bool has_started = mark->second.phase != Phase::Waiting;
+  if (has_started && !phases_.giveBack(late.node, why)) {
+    return false;
+  }
+  if (!has_started) {
+    step.events.push_back({EventKind::Warning, late.node, {}, why});
+  }
+  for (const Symbol& name : has_started ? std::vector{late.node} : nodesToCome()) {
+    put_off_.add(name, late, progress().nodes_done);
+  }
+  no_wave_.reset();
+  deadlines_.noteProgress(step.now);
+  step.wake_at = step.now;
+  return true;
 }
 
 void Executor::onOverdue(const Wait& late, Step& step) {
@@ -288,6 +326,13 @@ bool Executor::closeMarks() {
 }
 
 DrainEvent Executor::verdict() const {
+  if (const std::vector<std::string> names = put_off_.names(); !stop_ && !names.empty()) {
+    constexpr size_t kMostNamed = 10;
+    return {EventKind::Stopped,
+            {},
+            {},
+            fmt::format("{} stayed blocked, and the others are done", someOf(names, kMostNamed))};
+  }
   if (!stop_) {
     return partial_ ? DrainEvent{EventKind::Stopped,
                                  {},
@@ -402,7 +447,9 @@ Step Executor::next(const Situation& situation, std::span<const Completion> comp
   record(step);
   calls_.end(step);
   for (const Wait& late : deadlines_.overdue(step)) {
-    onOverdue(late, step);
+    if (!putOff(late, situation.snapshot, step)) {
+      onOverdue(late, step);
+    }
   }
   if (closed_at_) {
     endIfTidy(step);

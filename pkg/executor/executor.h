@@ -3,6 +3,7 @@
 #include "pkg/executor/deadlines.h"
 #include "pkg/executor/evictor.h"
 #include "pkg/executor/node_phases.h"
+#include "pkg/executor/put_off.h"
 #include "pkg/executor/start.h"
 
 namespace ebbway::executor {
@@ -38,8 +39,10 @@ class Executor final : public Reconciler {
   void onOutcome(const Action& action, const Outcome& outcome, Step& step);
   void heedInterrupts(int interrupts, Step& step);
   void decide(const Snapshot& seen, Step& step);
+  std::vector<Symbol> nodesToCome() const;
   void startWave(const Look& look);
   void stopFor(const Wait& cause, Course course);
+  bool putOff(const Wait& late, const Snapshot& seen, Step& step);
   void onOverdue(const Wait& late, Step& step);
   void windDown(Step& step);
   // Returns whether they have taken their final form. If not, it is called again once written.
@@ -58,6 +61,7 @@ class Executor final : public Reconciler {
   Evictor evictor_;
   Deadlines deadlines_;
   bool partial_;
+  PutOff put_off_;
   Progress progress_;
   // Why there is no next wave, and when to plan again.
   std::optional<Wait> no_wave_;

@@ -49,6 +49,12 @@ struct Mark {
   bool begun = false;
   // It was not Ready when the run began, and so does not count against the limit.
   bool was_down = false;
+  // When its turn began.
+  Time cordoned_at;
+  // The PersistentVolumes of the pods that have had to leave, until they are detached.
+  std::vector<Symbol> volumes;
+  // While it is cordoned, it has the label that keeps it out of load balancers.
+  bool unbalanced = false;
   // Set once its command may have started.
   Time emptied_at;
   // The boot ID from before its command, and the first beat that was read after it.

@@ -19,7 +19,7 @@ void MoveFinisher::settle(const Move& move, Track& track, Evictions& evictions, 
   track.was_due = move.state.next == Evict && !(overdue && refusal);
   if (track.was_due) {
     if (evictions.isDue(pod, step) && evictions.prepare(move.pod, calls, step)) {
-      evictions.send(move.pod, false, calls, step);
+      evictions.send(move.pod, Operated::No, calls, step);
     }
   } else if ((overdue || move.state.next == Undo) && step.reached(track.restore_again_at)) {
     RestorePod restore{move.pod, "its Deployment no longer needs the move"};

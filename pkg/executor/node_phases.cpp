@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "pkg/executor/command_gates.h"
+#include "pkg/executor/volumes.h"
 
 namespace ebbway::executor {
 namespace {
@@ -19,10 +20,21 @@ Wait waitForWatch(const Symbol& node) {
   return {WaitReason::WatchLags, node, {}, "the watch has yet to show the node as it is"};
 }
 
+void takeDown(const Symbol& name, Snapshot& snapshot) {
+  auto down = std::make_shared<Node>(snapshot.node(name)->node());
+  down->ready = false;
+  down->unreachable = down->departing = true;
+  snapshot.put(std::move(down));
+}
+
 }  // namespace
 
 NodePhases::NodePhases(const DrainRequest& request, NodeMarks& marks, const Snapshot& snapshot)
-    : request_(request), marks_(marks), comebacks_(request) {
+    : request_(request),
+      marks_(marks),
+      comebacks_(request),
+      balancers_(marks, request.load_balancer_wait),
+      leases_(marks, snapshot, 2 * request.timeout + request.settle) {
   Time newest_old_node = Time::max();
   for (auto& [name, mark] : marks.wanted()) {
     if (!infoOf(mark.phase).closed) {
@@ -55,16 +67,20 @@ NodePhases::Handler NodePhases::handlerOf(Phase phase) {
 
 void NodePhases::enter(Phase phase, const Symbol& name) {
   marks_.wanted().at(name).phase = phase;
+  if (phase < Phase::Emptied && !tracks_[name].attempted) {
+    balancers_.putBack(name, {});
+  }
   inspections_.forget(name);
 }
 
-void NodePhases::startWave(std::span<const Symbol> nodes, const Snapshot& snapshot) {
+void NodePhases::startWave(std::span<const Symbol> nodes, const Snapshot& snapshot, Time now) {
   const Time newest_node = comebacks_.noteOldNodes(snapshot);
   for (const Symbol& name : nodes) {
     enter(Phase::Draining, name);
     tracks_[name] = {};
     Mark& mark = marks_.wanted().at(name);
     mark.cordons = true;
+    mark.cordoned_at = std::chrono::floor<std::chrono::seconds>(now);
     mark.holds = mark.holds && !request_.plan.replace;
     mark.listed = false;
     if (isRolling()) {
@@ -112,10 +128,7 @@ std::vector<Symbol> NodePhases::underCommand() const {
 void NodePhases::assumeIn(Snapshot& snapshot) const {
   for (const Symbol& name : underCommand()) {
     if (marks_.exists(name)) {
-      auto down = std::make_shared<Node>(*marks_.node(name));
-      down->ready = false;
-      down->unreachable = down->departing = true;
-      snapshot.put(std::move(down));
+      takeDown(name, snapshot);
     }
   }
 }
@@ -217,9 +230,20 @@ void NodePhases::whileDraining(const Visit& visit) {
     track.residents.list(node, mark, look.rules);
   }
   std::vector<PodPtr> pods = track.residents.toEvict(node, mark, look);
+  noteVolumes(pods, look.seen, mark);
+  // An earlier run may have had another clock, or have written no time.
+  if (mark.cordoned_at == Time{} || mark.cordoned_at > look.step.now) {
+    mark.cordoned_at = std::chrono::floor<std::chrono::seconds>(look.step.now);
+  }
   if (!pods.empty() ||
       std::ranges::contains(mark.replacements, false, &PendingReplacement::waits_for_node)) {
-    survey.to_empty.push_back({name, std::move(pods)});
+    survey.to_empty.push_back({name, std::move(pods), mark.cordoned_at});
+    return;
+  }
+  if (std::optional<Wait> wait = track.residents.untilHelpersEnd(node, look).or_else([&] {
+        return untilDetached(node, look.seen, visit.mark);
+      })) {
+    look.step.waits.push_back(*std::move(wait));
     return;
   }
   enter(Phase::Emptied, name);
@@ -270,15 +294,34 @@ void NodePhases::whileEmptied(const Visit& visit) {
   }
 }
 
+// A node that has left the load balancers takes no traffic, and is about to go down.
+std::expected<std::vector<DrainEvent>, Wait> NodePhases::gatesOf(const Visit& visit) const {
+  const Look& look = visit.look;
+  std::vector<Symbol> down = underCommand();
+  Snapshot snapshot = look.assumed();
+  for (const auto& [name, mark] : marks_.wanted()) {
+    if (mark.unbalanced && mark.phase == Phase::Emptied && name != visit.name &&
+        marks_.exists(name) && !std::ranges::contains(down, name)) {
+      down.push_back(name);
+      takeDown(name, snapshot);
+    }
+  }
+  const planner::PodRules rules{look.rules, snapshot};
+  return mayGoDown(visit.name, down, marks_, request_, {look.seen, rules, look.calls, look.step});
+}
+
 void NodePhases::startCommand(const Visit& visit) {
   const auto& [name, mark, track, look, survey] = visit;
   if (survey.command_started || !isWrittenDown(visit)) {
     return;
   }
-  const auto outages = mayGoDown(name, underCommand(), marks_, request_, look);
+  const auto outages = gatesOf(visit);
   if (!outages) {
-    inspections_.forget(name);
     look.step.waits.push_back(outages.error());
+    balancers_.putBack(name, look.step.now);
+  }
+  if (!outages || !leases_.isHeld(name, look) || !balancers_.isOut(name, look)) {
+    inspections_.forget(name);
     return;
   }
   // What it reads may have to be written down too.
@@ -339,19 +382,23 @@ void NodePhases::whileUpgraded(const Visit& visit) {
   enter(Phase::Back, name);
   mark.cordons = replaced;
   mark.was_down = false;
+  if (!replaced) {
+    balancers_.putBack(name, look.step.now);
+  }
   marks_.tellOnceWritten(
       replaced ? DrainEvent{EventKind::NodeReplaced, name, {}, "a new node has taken its place"}
                : DrainEvent{EventKind::Uncordoned, name, {}, "the node is back"});
 }
 
 void NodePhases::whileBack(const Visit& visit) {
-  if (visit.mark.replacements.empty()) {
+  if (visit.mark.replacements.empty() && !leases_.holds(visit.name)) {
     enter(Phase::Done, visit.name);
   }
 }
 
 void NodePhases::endStep(Calls& calls, Step& step) {
   inspections_.send(calls, step);
+  leases_.write(calls, step);
   for (const Symbol& name : runningCommands()) {
     step.waits.push_back({WaitReason::Command, name, {}, "its command is running"});
   }
@@ -363,6 +410,7 @@ bool NodePhases::giveBack(const Symbol& name, std::string_view why) {
   }
   enter(Phase::Waiting, name);
   marks_.wanted().at(name).cordons = false;
+  marks_.wanted().at(name).emptied_at = {};
   marks_.tellOnceWritten({EventKind::GivenBack, name, {}, std::string{why}});
   return true;
 }

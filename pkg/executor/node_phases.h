@@ -1,7 +1,11 @@
 #pragma once
 
+#include <expected>
+
 #include "pkg/executor/comeback.h"
 #include "pkg/executor/inspections.h"
+#include "pkg/executor/load_balancers.h"
+#include "pkg/executor/node_leases.h"
 #include "pkg/executor/node_marks.h"
 #include "pkg/executor/residents.h"
 #include "pkg/executor/turns.h"
@@ -28,7 +32,7 @@ class NodePhases {
   // looked at afresh.
   NodePhases(const DrainRequest& request, NodeMarks& marks, const Snapshot& snapshot);
 
-  void startWave(std::span<const Symbol> nodes, const Snapshot& snapshot);
+  void startWave(std::span<const Symbol> nodes, const Snapshot& snapshot, Time now);
   // With `winding_down`, only nodes whose command has started get on.
   Survey advance(bool winding_down, const Look& look);
   // Those whose command has started, and that are not back, are down.
@@ -38,6 +42,9 @@ class NodePhases {
 
   void onInspection(const InspectNode& what, const Outcome& outcome, Time now) {
     inspections_.onOutcome(what, outcome, now);
+  }
+  void onLease(const HoldNodeLease& hold, const Outcome& outcome, Step& step) {
+    leases_.onOutcome(hold, outcome, step);
   }
   // Returns why the drain has to stop, if it has to.
   std::optional<Wait> onCommandEnd(const Symbol& name, const Outcome& outcome, Time now);
@@ -96,6 +103,7 @@ class NodePhases {
   const InspectNode::Answer* inspect(const Visit& visit);
   bool watchHasCaughtUp(const Visit& visit);
   bool isWrittenDown(const Visit& visit);
+  std::expected<std::vector<DrainEvent>, Wait> gatesOf(const Visit& visit) const;
   void startCommand(const Visit& visit);
   std::vector<Symbol> underCommand() const;
 
@@ -104,6 +112,8 @@ class NodePhases {
   std::map<Symbol, Track> tracks_;
   Inspections inspections_;
   Comebacks comebacks_;
+  LoadBalancers balancers_;
+  NodeLeases leases_;
   bool all_know_it_has_begun_ = false;
 };
 

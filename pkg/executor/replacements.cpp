@@ -30,6 +30,25 @@ int64_t capped(int64_t pods, const PendingReplacement& replacement, const Look& 
   return std::min(pods, workload.wanted() + (counted ? 0 : own->wanted_pods.value_or(0)));
 }
 
+bool isWhole(const Workload& workload, const PendingReplacement& replacement) {
+  return std::ssize(workload.pods) + std::ssize(workload.pending) >=
+         replacement.bound + replacement.pending;
+}
+
+Replacements::UnderWay stateOf(const Symbol& node, const Mark& mark,
+                               const PendingReplacement& replacement, const Look& look) {
+  const Workload& workload = look.rules.workloads().find(replacement.workload);
+  const Pod* old = look.seen.find<Pod>(replacement.pod);
+  return {
+      .node = node,
+      .replacement = replacement,
+      .unbound = std::max<int64_t>(
+          0, capped(replacement.bound, replacement, look) - std::ssize(workload.pods)),
+      .made = isWhole(workload, replacement) || std::ssize(workload.pending) > replacement.pending,
+      .ended = old == nullptr || old->uid != replacement.uid,
+      .parked = replacement.waits_for_node && mark.cordons};
+}
+
 Wait waitFor(const Replacements::UnderWay& each, const Look& look) {
   const PendingReplacement& replacement = each.replacement;
   Wait wait{WaitReason::Replacement, each.node, replacement.pod,
@@ -84,11 +103,13 @@ const Pod* Replacements::modelOf(const PendingReplacement& replacement, const Lo
   const Workload& workload = look.rules.workloads().find(replacement.workload);
   const std::vector<const Pod*>& alike =
       workload.pending.empty() ? workload.pods : workload.pending;
-  return alike.empty() ? nullptr : alike.front();
+  if (!alike.empty()) {
+    return alike.front();
+  }
+  return workload.controllers.empty() ? nullptr : workload.controllers.back()->pod_template.get();
 }
 
-std::optional<DrainEvent> Replacements::endOf(const UnderWay& each, const Mark& mark,
-                                              const Look& look) {
+std::optional<DrainEvent> Replacements::endOf(const UnderWay& each, const Look& look) {
   const PendingReplacement& replacement = each.replacement;
   const Workload& workload = look.rules.workloads().find(replacement.workload);
   const auto event = [&](EventKind kind, std::string message) {
@@ -102,18 +123,17 @@ std::optional<DrainEvent> Replacements::endOf(const UnderWay& each, const Mark& 
     return event(EventKind::Replaced,
                  replacement.ready > 0 ? "its replacement is Ready" : "its replacement has a node");
   }
-  const bool is_made = std::ssize(workload.pods) + std::ssize(workload.pending) >=
-                       replacement.bound + replacement.pending;
-  if (replacement.waits_for_node && mark.cordons) {
+  if (each.parked) {
     return std::nullopt;
   }
-  if (replacement.expected || is_made) {
+  // The old pod may hold the name, the quota or the room that the new one needs, so the wait for
+  // that starts only once it has gone.
+  if (!each.ended && (each.unbound > 0 || !isWhole(workload, replacement))) {
+    look.step.waits.push_back(waitUntilGone(*look.seen.find<Pod>(replacement.pod)));
+    return std::nullopt;
+  }
+  if (replacement.expected || isWhole(workload, replacement)) {
     look.step.waits.push_back(waitFor(each, look));
-    return std::nullopt;
-  }
-  if (const Pod* old = look.seen.find<Pod>(replacement.pod); old && old->uid == replacement.uid) {
-    look.step.waits.push_back(
-        {WaitReason::Terminating, each.node, old->key, "it has yet to finish terminating"});
     return std::nullopt;
   }
   std::optional<Time>& gone_at = evicted_[replacement.uid].gone_at;
@@ -160,12 +180,9 @@ bool Replacements::follow(Marks& marks, const Evictions& evictions, const Look& 
         }
         return !fresh;
       }
-      const int64_t bound = std::ssize(look.rules.workloads().find(replacement.workload).pods);
-      const UnderWay each{
-          name, replacement,
-          std::max<int64_t>(0, capped(replacement.bound, replacement, look) - bound)};
+      const UnderWay each = stateOf(name, mark, replacement, look);
       const std::optional<DrainEvent> end =
-          evictions.isInDoubt(replacement.uid) ? std::nullopt : endOf(each, mark, look);
+          evictions.isInDoubt(replacement.uid) ? std::nullopt : endOf(each, look);
       if (!end) {
         under_way_.push_back(each);
         return false;

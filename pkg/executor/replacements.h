@@ -18,6 +18,12 @@ class Replacements {
     int64_t unbound = 0;
     // Its operator has been asked, and has yet to end the old pod.
     bool with_operator = false;
+    // A new pod of its workload exists.
+    bool made = false;
+    // The old pod has gone.
+    bool ended = false;
+    // It waits for its node, which is not back yet.
+    bool parked = false;
   };
 
   // Takes those that are over off the marks, and says what the others wait for. Returns whether any
@@ -36,7 +42,7 @@ class Replacements {
     std::optional<Time> gone_at;
   };
 
-  std::optional<DrainEvent> endOf(const UnderWay& each, const Mark& mark, const Look& look);
+  std::optional<DrainEvent> endOf(const UnderWay& each, const Look& look);
   void countThoseUnderWay(Marks& marks, const Snapshot& assumed) const;
 
   std::vector<UnderWay> under_way_;

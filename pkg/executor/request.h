@@ -17,12 +17,16 @@ struct DrainRequest {
   bool scale_up = false;
   // Evicts pods that ask not to move, and those whose Job then fails.
   bool evict_anyway = false;
+  // A node that stays blocked is put off, and the others go on.
+  bool skip_blocked = false;
   bool may_taint = true;
   bool reboots = false;
   // Its pods are steered by `ebbway serve`.
   Symbol own_scheduler{"ebbway"};
   Duration timeout = std::chrono::minutes{10};
   Duration settle = std::chrono::minutes{1};
+  // How long a node is out of load balancers before its command. With 0 it stays in them.
+  Duration load_balancer_wait = std::chrono::seconds{30};
 };
 
 }  // namespace ebbway::executor

@@ -21,19 +21,39 @@ bool mayReturn(const Pod& pod, const planner::PodRules& rules) {
          (!Release::of(pod) && (!pod.controller || !pod.controller->kind));
 }
 
-bool belongsToNode(const Pod& pod, const Snapshot& snapshot) {
-  return fateUnderKubectl(pod, snapshot) == Fate::Stays;
+bool endsItself(const Pod& pod, const planner::PodRules& rules) {
+  const OperatorRow* run_by = rules.exitOf(pod).membership.run_by;
+  return run_by != nullptr && run_by->ends_itself;
+}
+
+bool belongsToNode(const Pod& pod, const planner::PodRules& rules) {
+  return fateUnderKubectl(pod, rules.snapshot()) == Fate::Stays || endsItself(pod, rules);
 }
 
 }  // namespace
+
+std::optional<Wait> Residents::untilHelpersEnd(const NodeInfo& node, const Look& look) {
+  // One that a DaemonSet's pod uses never does.
+  constexpr Duration kLongestEnding = std::chrono::seconds{30};
+  clients_gone_at_ = clients_gone_at_.value_or(look.step.now);
+  const Time limit = *clients_gone_at_ + kLongestEnding;
+  for (const PodPtr& pod : node.pods()) {
+    if (endsItself(*pod, look.rules) && !look.step.reached(limit)) {
+      return Wait{WaitReason::EndsItself, node.name(), pod->key, "it has yet to end by itself"}
+          .until(limit);
+    }
+  }
+  return std::nullopt;
+}
 
 void Residents::list(const NodeInfo& node, Mark& mark, const planner::PodRules& rules) {
   mark.listed = true;
   mark.may_return.clear();
   met_.clear();
+  clients_gone_at_.reset();
   for (const PodPtr& pod : node.pods()) {
     met_[pod->uid] = {pod->key, replicaKeyOf(*pod, rules.snapshot())};
-    if (!belongsToNode(*pod, rules.snapshot()) && mayReturn(*pod, rules)) {
+    if (!belongsToNode(*pod, rules) && mayReturn(*pod, rules)) {
       mark.may_return.push_back(pod->uid);
     }
   }
@@ -56,7 +76,7 @@ Residents::Resident& Residents::meet(const Pod& pod, const Snapshot& snapshot) {
 std::vector<PodPtr> Residents::toEvict(const NodeInfo& node, const Mark& mark, const Look& look) {
   std::vector<PodPtr> pods;
   for (const PodPtr& pod : node.pods()) {
-    if (belongsToNode(*pod, look.assumed())) {
+    if (belongsToNode(*pod, look.rules)) {
       continue;
     }
     Resident& resident = meet(*pod, look.assumed());
@@ -73,8 +93,7 @@ std::vector<PodPtr> Residents::toEvict(const NodeInfo& node, const Mark& mark, c
 
 void Residents::warnOfNewcomers(const NodeInfo& node, const Look& look) {
   for (const PodPtr& pod : node.pods()) {
-    if (!belongsToNode(*pod, look.assumed()) &&
-        !std::exchange(meet(*pod, look.assumed()).told, true)) {
+    if (!belongsToNode(*pod, look.rules) && !std::exchange(meet(*pod, look.assumed()).told, true)) {
       look.step.events.push_back({EventKind::Warning, node.name(), pod->key,
                                   "it is on the node in the midst of its upgrade"});
     }

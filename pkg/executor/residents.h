@@ -12,6 +12,8 @@ class Residents {
   void list(const NodeInfo& node, Mark& mark, const planner::PodRules& rules);
   // Terminating ones included. Says once of each newcomer that it is left.
   std::vector<PodPtr> toEvict(const NodeInfo& node, const Mark& mark, const Look& look);
+  // Once the others have left: for the pods that are never evicted, and end after their clients.
+  std::optional<Wait> untilHelpersEnd(const NodeInfo& node, const Look& look);
   // Says once of each newcomer that it goes down with the node.
   void warnOfNewcomers(const NodeInfo& node, const Look& look);
 
@@ -28,6 +30,7 @@ class Residents {
 
   // By UID.
   std::map<Symbol, Resident> met_;
+  std::optional<Time> clients_gone_at_;
 };
 
 }  // namespace ebbway::executor

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "pkg/api/well_known.h"
+#include "pkg/drain/pleas.h"
+#include "pkg/executor/obstacles.h"
 #include "pkg/planner/planner.h"
 #include "pkg/workloads/control_plane.h"
 
@@ -14,8 +16,32 @@ using planner::WarningReason;
 // Waiting and steering avert the other harms.
 bool cannotBeAverted(const planner::Warning& warning, const DrainRequest& request) {
   return warning.reason == WarningReason::Outage || warning.reason == WarningReason::GangRestarts ||
+         warning.reason == WarningReason::ReplacementDiffers ||
          (request.evict_anyway && (warning.reason == WarningReason::JobFails ||
                                    warning.reason == WarningReason::AsksNotToMove));
+}
+
+std::string whatBecomesOf(const Pod& pod, const Snapshot& snapshot, const DrainRequest& request) {
+  if (request.evict_anyway) {
+    return "--evict-anyway evicts it at once";
+  }
+  const std::optional<Duration> asked = waitAskedFor(pod, snapshot);
+  const std::string_view otherwise = request.skip_blocked ? "puts the node off" : "stops";
+  return fmt::format("The drain waits {} for it to end, and then {}",
+                     formatDuration(asked.value_or(request.timeout)),
+                     asked ? "evicts it" : otherwise);
+}
+
+void sayWhatIsWaitedOut(planner::Plan& plan, const Snapshot& snapshot,
+                        const DrainRequest& request) {
+  for (planner::NodePlan& node : plan.nodes) {
+    for (planner::Warning& warning : node.warnings) {
+      if (const Pod* pod = snapshot.find<Pod>(warning.pod);
+          pod != nullptr && isWaitedOut(warning, request.plan.dry_runs, *pod)) {
+        warning.message += ". " + whatBecomesOf(*pod, snapshot, request);
+      }
+    }
+  }
 }
 
 bool anyWorkerIsUpgraded(const Marks& marks, const Snapshot& snapshot) {
@@ -138,6 +164,7 @@ planner::Plan planDrain(planner::DrainStyle style, const Snapshot& snapshot, con
   if (request.strict) {
     forbidHarm(plan, request);
   }
+  sayWhatIsWaitedOut(plan, snapshot, request);
   return plan;
 }
 

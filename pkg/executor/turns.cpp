@@ -1,48 +1,101 @@
 #include "pkg/executor/turns.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
-#include "pkg/planner/harm.h"
-#include "pkg/planner/judge.h"
+#include "pkg/executor/obstacles.h"
 #include "pkg/workloads/stateful_sets.h"
 
 namespace ebbway::executor {
 namespace {
 
-using planner::WarningReason;
-
 Wait holdFor(WaitReason reason, const Pod& pod, std::string message) {
   return {reason, pod.node_name, pod.key, std::move(message)};
 }
 
-WaitReason reasonFor(const planner::Blocker& blocker) {
-  // A node that has gone silent may well come back.
-  if (!blocker.clears_by_waiting && !blocker.pod.name.empty()) {
-    return WaitReason::Blocked;
+// A node's pods go stage by stage. Those that wait for it are down until it is back, so they go
+// late and all at once. Those that the others need go later still.
+enum class Stage : uint8_t { Moves, Waits, WaitingProvider, Storage, WaitingStorage, ServesNode };
+
+Stage stageOf(const Pod& pod, const planner::PodRules& rules) {
+  const planner::Exit& exit = rules.exitOf(pod);
+  if (exit.fate == Fate::Stays) {
+    return Stage::ServesNode;
   }
-  return blocker.budgets.empty() ? WaitReason::BlockedForNow : WaitReason::Budget;
+  if (exit.membership.run_by != nullptr && exit.membership.run_by->storage) {
+    return exit.fate == Fate::Waits ? Stage::WaitingStorage : Stage::Storage;
+  }
+  if (exit.fate != Fate::Waits) {
+    return Stage::Moves;
+  }
+  return rules.providers().provides(pod) ? Stage::WaitingProvider : Stage::Waits;
+}
+
+// The node's pods whose stage has come, the first to try first.
+std::vector<PodPtr> nextOn(const Leavers& leavers, const planner::PodRules& rules) {
+  std::vector<PodPtr> pods = leavers.pods;
+  std::erase_if(pods, std::mem_fn(&Pod::terminating));
+  if (pods.empty() || rules.snapshot().node(leavers.node)->node().unreachable) {
+    return {};
+  }
+  // An unready pod's replacement may be what lets a Ready one go, and an operator may clear the
+  // way for a pod only once its siblings have left.
+  std::ranges::sort(pods, {}, [&](const PodPtr& pod) {
+    return std::tuple{stageOf(*pod, rules), pod->ready, rules.exitOf(*pod).cleared_by_operator,
+                      pod->key};
+  });
+  const Stage stage = stageOf(*pods.front(), rules);
+  // A client needs its storage for as long as it takes to end.
+  const bool clients_are_ending =
+      stage >= Stage::Storage && std::ranges::any_of(leavers.pods, [&](const PodPtr& pod) {
+        const OperatorRow* run_by = rules.exitOf(*pod).membership.run_by;
+        return pod->terminating() && (run_by == nullptr || (!run_by->storage && !run_by->per_node));
+      });
+  std::erase_if(
+      pods, [&](const PodPtr& pod) { return clients_are_ending || stageOf(*pod, rules) != stage; });
+  return pods;
 }
 
 class TurnTaker {
  public:
-  TurnTaker(const Replacements& replacements, const absl::flat_hash_set<WorkloadKey>& busy,
-            const DrainRequest& request, const Look& look)
-      : look_(look),
+  TurnTaker(std::span<const Leavers> nodes, const Replacements& replacements,
+            const absl::flat_hash_set<WorkloadKey>& busy, const DrainRequest& request,
+            const Look& look)
+      : nodes_(nodes),
+        look_(look),
         rules_(look.rules),
-        waits_(look.step.waits),
         replacements_(replacements),
         request_(request),
+        obstacles_(nodes, request, look),
         chosen_(busy) {
     for (const Replacements::UnderWay& each : replacements.underWay()) {
       under_way_[each.replacement.workload].push_back(&each);
     }
+    for (const WorkloadKey& workload : busy) {
+      starting_first_.insert(workload.ns);
+    }
   }
 
-  std::vector<Candidate> take(std::span<const Leavers> nodes) && {
-    findObstacles(nodes);
-    for (const Leavers& each : nodes) {
-      takeOn(each);
+  std::vector<Candidate> take(const Evictions& evictions) && {
+    // Pods that have been refused go after all others, and those that have waited longest first.
+    std::multimap<Time, PodPtr> refused;
+    for (const Leavers& each : nodes_) {
+      std::vector<PodPtr> pods = nextOn(each, rules_);
+      if (!pods.empty() && rules_.exitOf(*pods.front()).fate == Fate::Waits) {
+        takeTogether(pods);
+        continue;
+      }
+      for (const PodPtr& pod : pods) {
+        if (const std::optional<Time> retry_at = evictions.retryTimeOf(*pod)) {
+          refused.emplace(*retry_at, pod);
+        } else {
+          takeTogether({&pod, 1});
+        }
+      }
+    }
+    for (const auto& [retry_at, pod] : refused) {
+      takeTogether({&pod, 1});
     }
     // A gang restarts once only if its members go together.
     std::erase_if(candidates_, [&](const Candidate& each) {
@@ -56,51 +109,11 @@ class TurnTaker {
   using Gate = std::optional<Wait> (TurnTaker::*)(Candidate&, const planner::Exit&);
 
   static std::span<const Gate> gates() {
-    static constexpr std::array<Gate, 7> kGates{
-        &TurnTaker::siblingIsMoving,     &TurnTaker::ruleForbids,  &TurnTaker::budgetIsSpoken,
-        &TurnTaker::wouldNotBeRecreated, &TurnTaker::memberIsDown, &TurnTaker::isLastOfWorkload,
-        &TurnTaker::isLastBehindService};
+    static constexpr std::array<Gate, 8> kGates{
+        &TurnTaker::siblingIsMoving,  &TurnTaker::ruleForbids,         &TurnTaker::budgetIsSpoken,
+        &TurnTaker::quotaIsSpoken,    &TurnTaker::wouldNotBeRecreated, &TurnTaker::memberIsDown,
+        &TurnTaker::isLastOfWorkload, &TurnTaker::isLastBehindService};
     return kGates;
-  }
-
-  void findObstacles(std::span<const Leavers> nodes) {
-    const Snapshot& snapshot = rules_.snapshot();
-    const std::vector<Symbol> names{std::from_range, nodes | std::views::transform(&Leavers::node)};
-    planner::Judge judge{rules_, names};
-    std::vector<const Pod*> pods;
-    for (const Leavers& each : nodes) {
-      const planner::NodePlan plan = judge.next(*snapshot.node(each.node));
-      for (const planner::Blocker& blocker : plan.blockers) {
-        Wait wait{reasonFor(blocker), each.node, blocker.pod, blocker.message};
-        if (blocker.pod.name.empty()) {
-          waits_.push_back(std::move(wait));
-        } else {
-          obstacles_.try_emplace(blocker.pod, std::move(wait));
-        }
-      }
-      for (const planner::Warning& warning : plan.warnings) {
-        noteHarm(each.node, warning);
-      }
-      pods.append_range(each.pods | std::views::transform(&PodPtr::get));
-    }
-    for (const planner::Warning& warning : planner::HarmWatch{rules_}.ofEvicting(pods)) {
-      noteHarm(snapshot.find<Pod>(warning.pod)->node_name, warning);
-    }
-  }
-
-  void noteHarm(const Symbol& node, const planner::Warning& warning) {
-    const bool can_wait =
-        warning.reason == WarningReason::JobFails || warning.reason == WarningReason::AsksNotToMove;
-    if (can_wait && !request_.evict_anyway) {
-      obstacles_.try_emplace(
-          warning.pod, Wait{WaitReason::Harm, node, warning.pod,
-                            warning.reason == WarningReason::JobFails ? warning.message
-                                                                      : "it asks not to be moved"});
-    } else if (can_wait || warning.reason == WarningReason::CannotStartFirst ||
-               warning.reason == WarningReason::GangRestarts ||
-               warning.reason == WarningReason::NotRecreated) {
-      cautions_.try_emplace(warning.pod, warning.message);
-    }
   }
 
   std::span<const Replacements::UnderWay* const> underWayIn(const WorkloadKey& workload) const {
@@ -150,8 +163,8 @@ class TurnTaker {
   }
 
   std::optional<Wait> ruleForbids(Candidate& candidate, const planner::Exit& exit) {
-    const auto obstacle = obstacles_.find(candidate.pod->key);
-    if (obstacle == obstacles_.end()) {
+    const auto obstacle = obstacles_.waits.find(candidate.pod->key);
+    if (obstacle == obstacles_.waits.end()) {
       return std::nullopt;
     }
     if (exit.membership.gang && candidate.replacement) {
@@ -164,6 +177,25 @@ class TurnTaker {
     if (exit.budget && spent_.spent(*exit.budget) > 0 && spent_.remaining(*exit.budget) < 1 &&
         exit.fate != Fate::Waits) {
       return holdFor(WaitReason::Turn, *candidate.pod, "another pod under its budget goes first");
+    }
+    return std::nullopt;
+  }
+
+  // Under a quota that could not hold two of each, replacements start first one at a time.
+  std::optional<Wait> quotaIsSpoken(Candidate& candidate, const planner::Exit& exit) {
+    const Symbol& ns = candidate.pod->key.ns;
+    if (!exit.starts_first || !starting_first_.contains(ns)) {
+      return std::nullopt;
+    }
+    std::vector<const Pod*> copies;
+    for (const PodPtr& pod : nodes_ | std::views::transform(&Leavers::pods) | std::views::join) {
+      if (pod->key.ns == ns && (Release::of(*pod) || rules_.exitOf(*pod).starts_first)) {
+        const PodPtr& replacement = rules_.exitOf(*pod).replacement;
+        copies.push_back(replacement ? replacement.get() : pod.get());
+      }
+    }
+    if (rules_.quotas().lackingRoomFor(copies)) {
+      return holdFor(WaitReason::Turn, *candidate.pod, "another pod under its quota goes first");
     }
     return std::nullopt;
   }
@@ -322,10 +354,10 @@ class TurnTaker {
     }
     const planner::Exit& exit = rules_.exitOf(*pod);
     Candidate candidate{pod, exit.fate == Fate::Moves, replacementAfter(*pod, rules_),
-                        cautions_[pod->key]};
+                        obstacles_.cautions[pod->key]};
     for (const Gate gate : gates()) {
       if (std::optional<Wait> wait = (this->*gate)(candidate, exit)) {
-        waits_.push_back(*std::move(wait));
+        look_.step.waits.push_back(*std::move(wait));
         return std::nullopt;
       }
     }
@@ -341,35 +373,18 @@ class TurnTaker {
     }
     if (const planner::Exit& exit = rules_.exitOf(*candidate.pod); !exit.starts_first) {
       rules_.floors().count(*candidate.pod, exit.floors, taken_);
+    } else {
+      starting_first_.insert(candidate.pod->key.ns);
     }
     candidates_.push_back(std::move(candidate));
   }
 
-  // Pods that wait for the node are down until it is back, so they go last and all at once. Those
-  // that serve the node's other pods go later still.
-  void takeOn(const Leavers& leavers) {
-    std::vector<PodPtr> pods = leavers.pods;
-    const auto stage_of = [&](const PodPtr& pod) {
-      const Fate fate = rules_.exitOf(*pod).fate;
-      return (fate == Fate::Waits ? 1 : 0) + (fate == Fate::Stays ? 2 : 0);
-    };
-    std::erase_if(pods, std::mem_fn(&Pod::terminating));
-    if (pods.empty() || rules_.snapshot().node(leavers.node)->node().unreachable) {
-      return;
-    }
-    // An unready pod's replacement may be what lets a Ready one go.
-    std::ranges::sort(pods, {}, [&](const PodPtr& pod) {
-      return std::tuple{stage_of(pod), pod->ready, pod->key};
-    });
-    const int stage = stage_of(pods.front());
-    std::erase_if(pods, [&](const PodPtr& pod) { return stage_of(pod) != stage; });
+  // All or none.
+  void takeTogether(std::span<const PodPtr> pods) {
     std::vector<Candidate> together;
     for (const PodPtr& pod : pods) {
-      std::optional<Candidate> candidate = consider(pod);
-      if (candidate && stage == 1) {
+      if (std::optional<Candidate> candidate = consider(pod)) {
         together.push_back(*std::move(candidate));
-      } else if (candidate) {
-        accept(*std::move(candidate));
       }
     }
     if (together.size() == pods.size()) {
@@ -379,16 +394,17 @@ class TurnTaker {
     }
   }
 
+  std::span<const Leavers> nodes_;
   const Look& look_;
   const planner::PodRules& rules_;
-  std::vector<Wait>& waits_;
   const Replacements& replacements_;
   const DrainRequest& request_;
   absl::flat_hash_map<WorkloadKey, std::vector<const Replacements::UnderWay*>> under_way_;
-  absl::flat_hash_map<ObjectKey, Wait> obstacles_;
-  absl::flat_hash_map<ObjectKey, std::string> cautions_;
+  Obstacles obstacles_;
   absl::flat_hash_set<WorkloadKey> chosen_;
   absl::flat_hash_set<WorkloadKey> held_gangs_;
+  // The namespaces in which a replacement starts first.
+  absl::flat_hash_set<Symbol> starting_first_;
   BudgetLedger spent_;
   // What the candidates so far take.
   std::vector<Loss> taken_;
@@ -398,9 +414,10 @@ class TurnTaker {
 }  // namespace
 
 std::vector<Candidate> whoseTurn(std::span<const Leavers> nodes, const Replacements& replacements,
+                                 const Evictions& evictions,
                                  const absl::flat_hash_set<WorkloadKey>& busy,
                                  const DrainRequest& request, const Look& look) {
-  return TurnTaker{replacements, busy, request, look}.take(nodes);
+  return TurnTaker{nodes, replacements, busy, request, look}.take(evictions);
 }
 
 }  // namespace ebbway::executor

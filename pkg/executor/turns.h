@@ -11,6 +11,7 @@ namespace ebbway::executor {
 struct Leavers {
   Symbol node;
   std::vector<PodPtr> pods;
+  Time cordoned_at;
 };
 
 // A pod that nothing but a lack of room could keep from being evicted now.
@@ -25,6 +26,7 @@ struct Candidate {
 // Whose turn it is among these pods. The step gets what the others wait for. No pod of a `busy`
 // workload goes.
 std::vector<Candidate> whoseTurn(std::span<const Leavers> nodes, const Replacements& replacements,
+                                 const Evictions& evictions,
                                  const absl::flat_hash_set<WorkloadKey>& busy,
                                  const DrainRequest& request, const Look& look);
 

@@ -4,6 +4,7 @@
 
 #include "pkg/api/well_known.h"
 #include "pkg/executor/move_finisher.h"
+#include "pkg/executor/node_leases.h"
 #include "pkg/executor/steering_taints.h"
 
 namespace ebbway::executor {
@@ -12,7 +13,8 @@ Undo::Undo(const Snapshot& snapshot, Duration timeout, Time now)
     : deadlines_(timeout, Duration::zero(), {}, now) {
   snapshot.forEachNode([&](const NodeInfo& info) {
     const Traces traces{info.nodePtr(), isSteeredAround(&info),
-                        info.node().annotations.has(keys::kDrainMark)};
+                        info.node().annotations.has(keys::kDrainMark),
+                        hasNodeLeases(snapshot) && info.node().annotations.has(keys::kDrainMark)};
     if (traces.tainted || traces.marked) {
       nodes_[info.name()] = traces;
     }
@@ -26,6 +28,12 @@ void Undo::onSuccess(const Action& action, const Answer& answer, Step& step) {
   if (const auto* restore = std::get_if<RestorePod>(&action)) {
     MoveFinisher::onOutcome(*restore, answer, step);
     released_.erase(restore->pod->uid);
+    return;
+  }
+  if (const auto* hold = std::get_if<HoldNodeLease>(&action)) {
+    if (const auto traces = nodes_.find(hold->node->name()); traces != nodes_.end()) {
+      traces->second.leased = false;
+    }
     return;
   }
   const auto* write = std::get_if<WriteMark>(&action);
@@ -57,6 +65,10 @@ Step Undo::next(const Situation& situation, std::span<const Completion> completi
     calls_.ask(RestorePod{pod, "the drain was aborted"}, step);
   }
   for (const auto& [name, traces] : nodes_) {
+    if (traces.leased) {
+      calls_.ask(HoldNodeLease{traces.node}, step);
+      continue;
+    }
     calls_.ask(traces.tainted ? Action{SetSteeringTaint{name, false}}
                               : WriteMark{traces.node, std::nullopt, true},
                step);

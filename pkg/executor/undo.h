@@ -19,6 +19,7 @@ class Undo final : public Reconciler {
     NodePtr node;
     bool tainted = false;
     bool marked = false;
+    bool leased = false;
   };
 
   void onSuccess(const Action& action, const Answer& answer, Step& step);

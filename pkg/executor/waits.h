@@ -20,6 +20,7 @@ enum class WaitReason : uint8_t {
   BlockedForNow,
   Budget,
   Harm,
+  AskedFor,
   LastReadyPod,
   EarlierMember,
   MemberDown,
@@ -36,6 +37,10 @@ enum class WaitReason : uint8_t {
   PossibleReplacement,
   // A node.
   Uncordoned,
+  EndsItself,
+  Volume,
+  NodeLease,
+  LoadBalancer,
   NodesDown,
   MustStayUp,
   NodeAtATime,
@@ -97,6 +102,8 @@ struct Wait {
   std::optional<ControllerId> controller;
   // When the drain stops for it, or it is over. Deadlines fills it in.
   Time deadline = Time::max();
+  // It may take this long in the ordinary course of things, whatever the timeout.
+  Duration takes{0};
 
   Wait until(Time end) && {
     deadline = end;

@@ -23,8 +23,7 @@ constexpr auto kContainerFields =
 // Free text and drivers' settings, which no decision reads. A node's images are merely bulky.
 constexpr auto kDroppedFields = std::to_array<std::string_view>(
     {"message", "images", "parameters", "volumeAttributes", "options", "attachmentMetadata",
-     "mountOptions", "opaque", "data", "gitRepo", "ephemeralContainers", "clientConfig",
-     "matchConditions", "config"});
+     "mountOptions", "opaque", "data", "gitRepo", "ephemeralContainers", "config"});
 // Maps whose keys are users' own, and may be spelled like the fields above.
 constexpr auto kVerbatimFields = std::to_array<std::string_view>(
     {"labels", "matchLabels", "nodeSelector", "selector", "disruptedPods"});
@@ -56,6 +55,10 @@ class Redactor {
     }
     if (parent == "annotations") {
       return keys::isUsedAnnotation(key) || std::ranges::contains(kept_annotations_, Symbol{key});
+    }
+    // A webhook's URL, its path and its conditions may hold secrets.
+    if (parent == "clientConfig" || parent == "service" || parent == "matchConditions") {
+      return key == "service" || key == "name" || key == "namespace";
     }
     if (parent == "containers" || parent == "initContainers") {
       return std::ranges::contains(kContainerFields, key);

@@ -56,7 +56,7 @@ void depart(Simulation& simulation, const PodRules& rules, std::vector<Mover>& m
 bool mightFit(const Simulation& simulation, std::span<const Mover> movers, const Order& order) {
   Capacity wanted;
   for (const size_t mover : order) {
-    wanted += Capacity::takenBy(*movers[mover].pod);
+    wanted += Capacity::takenBy(movers[mover].replacement);
   }
   return Capacity::freeIn(simulation).covers(wanted);
 }
@@ -160,11 +160,14 @@ std::vector<Mover> startEvicting(Simulation& simulation, const PodRules& rules,
     double hardness;
     PodPtr pod;
     NodeId from;
+    const Exit* exit;
   };
   std::vector<Leaver> leavers;
   for (const NodeId id : nodes) {
     for (const PodPtr& pod : simulation.node(id).pods()) {
-      leavers.push_back({hardness(*pod, simulation), pod, id});
+      const Exit& exit = rules.exitOf(*pod);
+      leavers.push_back(
+          {hardness(exit.replacement ? *exit.replacement : *pod, simulation), pod, id, &exit});
     }
   }
   std::ranges::sort(leavers, [](const Leaver& left, const Leaver& right) {
@@ -175,7 +178,7 @@ std::vector<Mover> startEvicting(Simulation& simulation, const PodRules& rules,
   std::vector<Mover> movers;
   movers.reserve(leavers.size());
   for (const Leaver& leaver : leavers) {
-    const Exit& exit = rules.exitOf(*leaver.pod);
+    const Exit& exit = *leaver.exit;
     if (exit.fate == Fate::Goes) {
       simulation.evict(leaver.pod, leaver.from);
     } else if (exit.fate == Fate::Moves) {
@@ -193,8 +196,9 @@ Order allOf(std::span<const Mover> movers) {
 }
 
 void sortHardestFirst(Order& order, std::span<const Mover> movers, const Simulation& simulation) {
-  std::ranges::stable_sort(order, std::greater{},
-                           [&](size_t mover) { return hardness(*movers[mover].pod, simulation); });
+  std::ranges::stable_sort(order, std::greater{}, [&](size_t mover) {
+    return hardness(movers[mover].replacement, simulation);
+  });
 }
 
 Placement findPlaces(Simulation& simulation, std::span<const Mover> movers, Order order,

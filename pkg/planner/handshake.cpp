@@ -1,7 +1,9 @@
 #include "pkg/planner/handshake.h"
 
 #include <algorithm>
+#include <ranges>
 
+#include "pkg/drain/ties.h"
 #include "pkg/drain/webhooks.h"
 
 namespace ebbway::planner {
@@ -28,9 +30,22 @@ Handshake switchover(const Pod& pod, const Membership& membership, const Snapsho
     return {.only_later = true,
             .story = fmt::format("{} switches over only once every instance is Ready", name)};
   }
+  const auto shares_node = [&](const Pod* peer) { return peer->node_name == pod.node_name; };
+  for (const Pod* peer : peers | std::views::filter(shares_node)) {
+    if (tieTo(snapshot.node(pod.node_name)->node(), *peer, snapshot)) {
+      return {.story = fmt::format("{} switches over only once {} has left the node, to which it "
+                                   "is tied",
+                                   name, peer->key.name)};
+    }
+  }
+  if (std::ranges::any_of(peers, shares_node)) {
+    return {.clears = true,
+            .story = fmt::format("{} switches over once the node is cordoned, and its other "
+                                 "instances have left it",
+                                 name)};
+  }
   if (std::ranges::none_of(peers, [&](const Pod* peer) {
-        return peer->node_name != pod.node_name && !is_drained(peer->node_name) &&
-               !snapshot.node(peer->node_name)->node().departing;
+        return !is_drained(peer->node_name) && !snapshot.node(peer->node_name)->node().departing;
       })) {
     return {.only_later = true,
             .story = fmt::format(
@@ -71,11 +86,12 @@ Handshake handshakeOver(const Pod& pod, const Membership& membership, const Snap
                                    "the pod; if the drain stops at that, run it again",
                                    row->name)};
     case OperatorRow::Clears::ByMigration:
-      return {.clears = true,
-              .intercepts = true,
-              .story = fmt::format("{} holds the eviction while it migrates the work, and for ever "
-                                   "if that cannot migrate",
-                                   row->name)};
+      return {
+          .clears = true,
+          .intercepts = true,
+          .story = fmt::format("if the work is set to migrate, {} holds the eviction until it has, "
+                               "and for ever if it cannot",
+                               row->name)};
     case OperatorRow::Clears::Never:
     case OperatorRow::Clears::WhenHealthy:
       break;

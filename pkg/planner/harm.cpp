@@ -77,8 +77,7 @@ std::optional<std::string> jobFailure(const JobFailures& failures, const Pod& po
 }
 
 bool leaveInTurn(const Exit& exit, int64_t pods) {
-  const Workload* workload = exit.membership.workload;
-  if (exit.fate != Fate::Moves || pods < 2 || (workload && workload->switches_over)) {
+  if (exit.fate != Fate::Moves || pods < 2) {
     return false;
   }
   return exit.cleared_by_operator ||

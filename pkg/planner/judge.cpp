@@ -33,9 +33,16 @@ NodePlan Judge::next(const NodeInfo& info) {
   if (plan.rules == RuleSet::Eviction || rules_.style() == DrainStyle::Rolling) {
     judgeFloors(info, pods, rules_, plan);
   }
+  Quotas::Growth growth = grown_;
+  // An autoscaler evicts whatever becomes of the replacement.
+  if (plan.rules == RuleSet::Eviction || rules_.style() == DrainStyle::Rolling ||
+      rules_.options().safe) {
+    judgeReplacements(pods, rules_, drained_together_, growth, plan);
+  }
   notices_.aboutFinishedPods(plan);
   if (rules_.style() != DrainStyle::EachNode && plan.drainable()) {
     carry(std::move(budgets), pods, plan.rules);
+    grown_ = std::move(growth);
   }
   return plan;
 }
@@ -57,11 +64,16 @@ void Judge::carry(BudgetLedger budgets, std::span<const Pod* const> pods, RuleSe
 bool Judge::noteBlocks(const Pod& pod, const Node& node, const Exit& exit,
                        const DrainContext& context, NodePlan& plan) const {
   const Membership& membership = exit.membership;
+  if (membership.run_by && membership.run_by->ends_itself && plan.rules == RuleSet::Eviction) {
+    return false;
+  }
   std::vector<Verdict> blocks = rules_.chainOf(node).blockers(pod, context);
   Handshake handshake;
-  if (membership.run_by && plan.rules == RuleSet::Eviction) {
-    handshake = handshakeOver(pod, membership, snapshot_,
-                              [&](const Symbol& name) { return drained_together_.contains(name); });
+  if (membership.run_by && !exit.stops && plan.rules == RuleSet::Eviction) {
+    // `ebbway drain` moves the other instances first, whichever node they are on.
+    handshake = handshakeOver(pod, membership, snapshot_, [&](const Symbol& name) {
+      return !rules_.options().by_drain && drained_together_.contains(name);
+    });
   }
   const auto is_budget = [](const Verdict& block) { return block.reason == &kNotEnoughPdb; };
   if (handshake.clears && (std::erase_if(blocks, is_budget) > 0 || handshake.intercepts)) {

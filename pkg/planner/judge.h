@@ -5,6 +5,7 @@
 #include <span>
 
 #include "pkg/planner/notices.h"
+#include "pkg/planner/refusals.h"
 
 namespace ebbway::planner {
 
@@ -29,6 +30,7 @@ class Judge {
   Notices notices_;
   absl::flat_hash_set<Symbol> drained_together_;
   BudgetLedger carried_;
+  Quotas::Growth grown_;
 };
 
 }  // namespace ebbway::planner

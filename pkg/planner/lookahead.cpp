@@ -7,6 +7,7 @@
 
 #include "pkg/planner/evacuation.h"
 #include "pkg/planner/waiting_pods.h"
+#include "pkg/workloads/replacement.h"
 
 namespace ebbway::planner {
 namespace {
@@ -127,7 +128,8 @@ size_t firstThatLeavesRoom(const ScoringContext& context, std::span<const size_t
   }
   std::deque<Exit> exits;
   for (const PodPtr& pod : waiting.pods) {
-    const auto next = std::make_shared<Pod>(pod->node_name.empty() ? *pod : replacementFor(*pod));
+    const auto next =
+        std::make_shared<Pod>(pod->node_name.empty() ? *pod : trueReplacementFor(*pod, snapshot));
     snapshot.erase(Kind::Pod, pod->key);
     scheduler.admit(*next, snapshot, now);
     exits.push_back({.fate = Fate::Moves, .replacement = next});

@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "pkg/api/well_known.h"
+#include "pkg/drain/pleas.h"
 #include "pkg/drain/start_first.h"
 #include "pkg/drain/ties.h"
 #include "pkg/drain/webhooks.h"
 #include "pkg/planner/handshake.h"
+#include "pkg/workloads/replacement.h"
 
 namespace ebbway::planner {
 namespace {
@@ -23,6 +25,25 @@ void noteFinalizers(const Pod& pod, NodePlan& plan) {
           {pod.key, WarningReason::Finalizer,
            fmt::format("the drain waits until finalizer {} is removed", finalizer)});
     }
+  }
+}
+
+void noteLostWork(const Pod& pod, const Exit& exit, NodePlan& plan) {
+  if (exit.stops) {
+    plan.warnings.push_back({pod.key, WarningReason::Outage,
+                             fmt::format("{} would not migrate it, so an eviction stops it",
+                                         exit.membership.run_by->name)});
+  }
+  if (!exit.replacement || exit.replacement->spec == pod.spec) {
+    return;
+  }
+  const Workload* workload = exit.membership.gang ? exit.membership.gang : exit.membership.workload;
+  if (const Symbol* image = untriedImageOf(
+          *exit.replacement, pod, workload ? workload->pods : std::span<const Pod* const>{})) {
+    plan.warnings.push_back(
+        {pod.key, WarningReason::ReplacementDiffers,
+         fmt::format("its replacement would run {}, which no Ready pod of its workload runs",
+                     *image)});
   }
 }
 
@@ -79,16 +100,11 @@ const std::vector<Symbol>& Notices::strangeWebhooksIn(const Symbol& ns) {
 }
 
 void Notices::aboutEviction(const Pod& pod, bool blocked, NodePlan& plan) {
-  const Symbol* plea = nullptr;
-  if (pod.annotations.get(keys::kSafeToEvict) == "false") {
-    plea = &keys::kSafeToEvict;
-  } else if (doNotDisruptEnd(pod) > rules_.options().now) {
-    plea = &keys::kDoNotDisrupt;
-  }
-  if (plea && (!blocked || plan.rules == RuleSet::Eviction)) {
-    plan.warnings.push_back({pod.key, WarningReason::AsksNotToMove,
-                             fmt::format("it is annotated {}: \"{}\", which this drain ignores",
-                                         *plea, pod.annotations.get(*plea))});
+  if (std::string plea = pleaOf(pod, rules_.snapshot(), rules_.options().now);
+      !plea.empty() && (!blocked || plan.rules == RuleSet::Eviction)) {
+    plan.warnings.push_back(
+        {pod.key, WarningReason::AsksNotToMove,
+         plea + (rules_.options().by_drain ? "" : ", which this drain ignores")});
   }
   if (!pod.controller && !blocked && plan.rules == RuleSet::Karpenter) {
     plan.warnings.push_back(
@@ -172,6 +188,7 @@ void Notices::about(const Pod& pod, const Node& node, const Exit& exit, bool blo
   if (!pod.terminating()) {
     aboutEviction(pod, blocked, plan);
     aboutStartingFirst(pod, exit, plan);
+    noteLostWork(pod, exit, plan);
   }
   if (exit.fate == Fate::Moves) {
     aboutReplacement(pod, node, plan);

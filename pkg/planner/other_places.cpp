@@ -2,6 +2,7 @@
 
 #include "pkg/api/well_known.h"
 #include "pkg/planner/simulation.h"
+#include "pkg/workloads/replacement.h"
 
 namespace ebbway::planner {
 namespace {
@@ -58,10 +59,10 @@ bool mustWaitForItsNode(const Pod& pod, const Membership& membership, const Snap
   if (countsItsOwnKind(pod) || has_claim) {
     without.erase(Kind::Pod, pod.key);
   }
-  const Pod replacement = replacementFor(pod);
+  const Pod replacement = trueReplacementFor(pod, snapshot);
   const PodFit fit{without, replacement, predicates};
   const auto could_take_it = [&](const NodeInfo& info, bool once_open) {
-    return isLargeEnough(info.node(), pod.spec->requests) &&
+    return isLargeEnough(info.node(), replacement.spec->requests) &&
            !(once_open && info.node().departing ? fit.check(reopened(info)) : fit.check(info))
                 .rejected();
   };
@@ -92,7 +93,7 @@ bool keepsItsReplacementOut(const Pod& pod, const Snapshot& snapshot,
   if (!countsItsOwnKind(pod)) {
     return false;
   }
-  const Pod replacement = replacementFor(pod);
+  const Pod replacement = trueReplacementFor(pod, snapshot);
   const PodFit fit{snapshot, replacement, predicates};
   return !anyOtherNode(pod, snapshot, [&](const NodeInfo& info) { return fit.fits(info); });
 }

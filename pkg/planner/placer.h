@@ -27,7 +27,7 @@ struct Mover {
   }
   // Whether placing other pods can open a node to it.
   bool dependsOnOthers() const {
-    return !pod->rules().affinity.empty() || !pod->rules().hard_spread.empty();
+    return !replacement.rules().affinity.empty() || !replacement.rules().hard_spread.empty();
   }
 };
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +15,7 @@ namespace ebbway::planner {
 
 inline constexpr std::string_view kNoPlace = "NoPlaceToMovePods";
 inline constexpr std::string_view kQuorumAtRisk = "QuorumAtRisk";
+inline constexpr std::string_view kReplacementRefused = "ReplacementRefused";
 
 // How the nodes of a plan go.
 enum class DrainStyle : uint8_t {
@@ -21,6 +24,14 @@ enum class DrainStyle : uint8_t {
   // In these two, budgets have time to recover between nodes.
   Rolling,
   Shrink,
+};
+
+// What the API server has said to dry runs, which no snapshot shows.
+struct DryRunAnswers {
+  // Why a new pod would be refused, by controller.
+  std::map<WorkloadKey, std::string> refusals;
+  // The UIDs of pods whose operator could migrate them, and would let an eviction stop them.
+  std::set<Symbol> stopping;
 };
 
 struct PlanOptions {
@@ -57,6 +68,7 @@ struct PlanOptions {
   // Searches stop sooner: a shrink may free fewer nodes, and an upgrade may take more waves,
   // with moves that fit but are not the scheduler's.
   bool quick = false;
+  DryRunAnswers dry_runs;
   // Called every few milliseconds.
   std::function<void()> on_progress;
   Config config;
@@ -98,6 +110,7 @@ enum class WarningReason : uint8_t {
   JobFails,
   GangRestarts,
   AsksNotToMove,
+  ReplacementDiffers,
   WaitsForOperator,
   WaitsForOwnNode,
   EvictionWebhook,

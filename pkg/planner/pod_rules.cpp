@@ -7,6 +7,7 @@
 #include "pkg/planner/advice.h"
 #include "pkg/planner/handshake.h"
 #include "pkg/planner/other_places.h"
+#include "pkg/workloads/replacement.h"
 
 namespace ebbway::planner {
 namespace {
@@ -34,6 +35,8 @@ PodRules::PodRules(const Snapshot& snapshot, const PlanOptions& options, DrainSt
       rulebook_(std::move(rulebook)),
       workloads_(snapshot, options.config.drain.operators, options.config.drain.gangs),
       floors_(snapshot, workloads_, options.now),
+      quotas_(snapshot, options.by_drain, options.now),
+      providers_(snapshot, options.config.drain.providers),
       mixed_os_(snapshot.nodesDifferIn(keys::kOs)) {}
 
 Fate PodRules::fateOf(const Pod& pod, const Membership& membership) const {
@@ -94,6 +97,10 @@ std::optional<std::string> PodRules::whyItCannotStartFirst(const Pod& pod) const
   if (!oneMoreWouldDo(pod, snapshot_)) {
     return "its budget would refuse the eviction even then";
   }
+  const Pod copy = trueReplacementFor(pod, snapshot_);
+  if (const ResourceQuota* quota = quotas_.lackingRoomFor(std::array{&copy})) {
+    return fmt::format("ResourceQuota {} has no room for both pods", quota->key);
+  }
   if (options_.start_first_is_default && !asksToStartFirst(pod, options_.now) &&
       keepsItsReplacementOut(*snapshot_.find<Pod>(pod.key), snapshot_,
                              rulebook_->whatever_the_room)) {
@@ -116,7 +123,8 @@ const Exit& PodRules::exitOf(const Pod& pod) const {
   }
   exit.membership = workloads_.of(pod);
   exit.fate = fateOf(pod, exit.membership);
-  exit.cleared_by_operator = operatorClears(pod, exit.membership);
+  exit.stops = options_.dry_runs.stopping.contains(pod.uid);
+  exit.cleared_by_operator = !exit.stops && operatorClears(pod, exit.membership);
   exit.starts_first = exit.fate == Fate::Moves && startsFirst(pod, exit.membership);
   if (exit.fate != Fate::Stays && !exit.cleared_by_operator && !exit.starts_first) {
     exit.budget = budgetDrawnBy(pod, snapshot_);
@@ -128,8 +136,8 @@ const Exit& PodRules::exitOf(const Pod& pod) const {
     exit.floors = floors_.ofEvicted(pod, exit.membership);
   }
   exit.stuck = pod.assumed && blockerOnceReplaced(pod);
-  if (exit.fate == Fate::Moves) {
-    const auto replacement = std::make_shared<Pod>(replacementFor(pod));
+  if (exit.fate == Fate::Moves || exit.fate == Fate::Waits) {
+    const auto replacement = std::make_shared<Pod>(trueReplacementFor(pod, snapshot_));
     if (const Controller* controller = snapshot_.controllerOf(pod)) {
       replacement->node_name = controller->template_node_name;
     }

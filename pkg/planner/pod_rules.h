@@ -2,6 +2,7 @@
 
 #include <absl/container/node_hash_map.h>
 
+#include "pkg/drain/quotas.h"
 #include "pkg/planner/plan.h"
 #include "pkg/scheduler/scheduler.h"
 #include "pkg/workloads/floors.h"
@@ -15,11 +16,13 @@ struct Exit {
   bool stuck = false;
   // Its operator moves it, one pod at a time, or lifts its budget.
   bool cleared_by_operator = false;
+  // Its operator could migrate its work, and is known not to.
+  bool stops = false;
   // It serves until its replacement is Ready, and so spends no budget.
   bool starts_first = false;
   // The budget that evicting it draws on, or null.
   const PodDisruptionBudget* budget = nullptr;
-  // If it moves. It has been admitted, and names a node if its controller's template does.
+  // If it moves or waits. It has been admitted, and names a node if its controller's template does.
   PodPtr replacement;
   // If it moves, and some nodes have another OS: the one that it needs.
   Symbol os;
@@ -42,6 +45,8 @@ class PodRules {
   const Scheduler& scheduler() const { return rulebook_->scheduler; }
   const Workloads& workloads() const { return workloads_; }
   const Floors& floors() const { return floors_; }
+  const Quotas& quotas() const { return quotas_; }
+  const Providers& providers() const { return providers_; }
   RuleSet setOf(const Node& node) const { return rulebook_->drain.setOf(node); }
   const DrainChain& chainOf(const Node& node) const { return rulebook_->drain.chainOf(node); }
 
@@ -85,6 +90,8 @@ class PodRules {
   std::shared_ptr<const Rulebook> rulebook_;
   Workloads workloads_;
   Floors floors_;
+  Quotas quotas_;
+  Providers providers_;
   bool mixed_os_;
   // A replacement's fate also depends on the rules of the node that it has landed on.
   mutable absl::node_hash_map<std::pair<ObjectKey, std::optional<RuleSet>>, Exit> exits_;

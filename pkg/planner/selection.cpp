@@ -194,7 +194,7 @@ Demand Demand::of(const Simulation& simulation, const PodRules& rules, NodeId id
   for (const PodPtr& pod : simulation.node(id).pods()) {
     const Exit& exit = rules.exitOf(*pod);
     if (exit.fate == Fate::Moves) {
-      demand.capacity += Capacity::takenBy(*pod);
+      demand.capacity += Capacity::takenBy(*exit.replacement);
     }
     if (exit.budget) {
       demand.evictions.spend(*exit.budget);

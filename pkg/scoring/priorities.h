@@ -31,6 +31,8 @@ struct ScoringContext {
   // From a plan: the node of the Ready pod that this one replaces. A live cluster still shows that
   // pod, as terminating.
   const Node* predecessors_node = nullptr;
+  // From a live cluster, sorted: the nodes that have lately come back from a drain.
+  std::span<const Symbol> drained_lately = {};
 };
 
 // Writes a score from 0 to 1 for each of the context's nodes, which are never none. Higher wins.

@@ -153,6 +153,11 @@ std::vector<const NodeInfo*> Snapshot::nodes() const {
   return all;
 }
 
+int64_t Snapshot::newestKubeletIn(const Symbol& pool) const {
+  const auto* versions = state_->kubelets.find(pool);
+  return versions ? versions->rbegin()->first : 0;
+}
+
 const Controller* Snapshot::controllerOf(const Pod& pod) const {
   if (!pod.controller || !pod.controller->kind) {
     return nullptr;

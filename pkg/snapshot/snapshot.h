@@ -3,6 +3,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include <bitset>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -98,6 +99,10 @@ class Snapshot {
   // How often the node has been seen to lose its cordon, which a reader of snapshots could miss.
   int uncordonsOf(const Symbol& name) const { return state_->uncordons.valueOr(name, 0); }
   const CowSet<Symbol>& departingNodes() const { return state_->departing; }
+  int nodesAwaitingDrain() const { return state_->awaiting_drain; }
+  bool anyPoolMixesKubelets() const { return state_->mixed_pools > 0; }
+  // 0 if none is known.
+  int64_t newestKubeletIn(const Symbol& pool) const;
   // How many nodes each remover manages, by `indexOf`.
   const std::array<int, kRemoverCount>& removers() const { return state_->removers; }
 
@@ -140,6 +145,20 @@ class Snapshot {
   const CowMap<ObjectKey, PodPtr>& unbound() const { return state_->unbound; }
   // Those of them by the node that preemption has promised them.
   const CowMap<Symbol, CowMap<ObjectKey, PodPtr>>& nominees() const { return state_->nominees; }
+  // For ResourceQuotas and LimitRanges. Sorted by name.
+  template <typename T>
+  std::vector<const T*> policiesIn(const Symbol& ns) const {
+    std::vector<const T*> found;
+    if (const auto* policies = state_->policies.find(ns)) {
+      for (const Object* policy : *policies) {
+        if (policy->kind == T::kKind) {
+          found.push_back(static_cast<const T*>(policy));
+        }
+      }
+    }
+    return found;
+  }
+  bool hasLoadBalancer() const { return state_->load_balancers > 0; }
   const CowSet<ObjectKey>* attachmentsOn(const Symbol& node_name) const {
     return state_->attachments.find(node_name);
   }
@@ -167,6 +186,13 @@ class Snapshot {
     CowSet<Symbol> departing;
     CowMap<Symbol, int> uncordons;
     std::array<int, kRemoverCount> removers{};
+    int awaiting_drain = 0;
+    // How many nodes have each version, by pool.
+    CowMap<Symbol, std::map<int64_t, int>> kubelets;
+    int mixed_pools = 0;
+    // By namespace. `objects` keeps them alive.
+    CowMap<Symbol, std::vector<const Object*>> policies;
+    int load_balancers = 0;
     CohortIndex cohorts;
     DeviceIndex devices;
     SelectorIndex<Pod> repellers;
@@ -183,6 +209,8 @@ class Snapshot {
   void fileUnderController(const Pod& pod, int change);
   void reindexPod(const PodPtr& pod, int change);
   void reindexPlacedPod(const PodPtr& pod, int change);
+  void countKubelet(const Node& node, int change);
+  void filePolicy(const Object& policy, int change);
   void attachNode(const NodePtr& node);
   void detachNode(const Node& node);
 

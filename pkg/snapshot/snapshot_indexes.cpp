@@ -47,8 +47,10 @@ void Snapshot::put(ObjectPtr object) {
       ++state.uncordons[after.name()];
     }
     if (before.labels == after.labels && before.zone == after.zone &&
-        before.remover == after.remover && before.allocatable.others == after.allocatable.others) {
+        before.remover == after.remover && before.kubelet_version == after.kubelet_version &&
+        before.allocatable.others == after.allocatable.others) {
       setMember(state.departing, after.name(), after.departing);
+      state.awaiting_drain += (after.awaits_drain ? 1 : 0) - (before.awaits_drain ? 1 : 0);
       state.nodes[after.name()].edit().setNode(
           std::static_pointer_cast<const Node>(std::move(object)));
       return;
@@ -81,6 +83,8 @@ void Snapshot::reindex(const ObjectPtr& object, int change) {
     state_.edit().devices.adjust(*node, change);
     state_.edit().removers.at(indexOf(node->remover)) += change;
     setMember(state_.edit().departing, node->name(), change > 0 && node->departing);
+    state_.edit().awaiting_drain += node->awaits_drain ? change : 0;
+    countKubelet(*node, change);
     if (change > 0) {
       attachNode(node);
     } else {
@@ -92,6 +96,9 @@ void Snapshot::reindex(const ObjectPtr& object, int change) {
   } else if (object->kind == Kind::Service) {
     const auto service = std::static_pointer_cast<const KubeService>(object);
     file(state_.edit().services, service->key.ns, service->selector, service, change);
+    state_.edit().load_balancers += service->load_balancer ? change : 0;
+  } else if (object->kind == Kind::ResourceQuota || object->kind == Kind::LimitRange) {
+    filePolicy(*object, change);
   } else if (isControllerKind(object->kind)) {
     if (const auto& controller = static_cast<const Controller&>(*object);
         !controller.owner_name.empty()) {
@@ -100,6 +107,31 @@ void Snapshot::reindex(const ObjectPtr& object, int change) {
   } else if (object->kind == Kind::VolumeAttachment) {
     file(state_.edit().attachments, static_cast<const VolumeAttachment&>(*object).node_name,
          object->key, std::monostate{}, change);
+  }
+}
+
+void Snapshot::countKubelet(const Node& node, int change) {
+  if (node.kubelet_version == 0) {
+    return;
+  }
+  State& state = state_.edit();
+  std::map<int64_t, int>& versions = state.kubelets[node.pool];
+  state.mixed_pools -= versions.size() > 1 ? 1 : 0;
+  if ((versions[node.kubelet_version] += change) == 0) {
+    versions.erase(node.kubelet_version);
+  }
+  state.mixed_pools += versions.size() > 1 ? 1 : 0;
+  if (versions.empty()) {
+    state.kubelets.erase(node.pool);
+  }
+}
+
+void Snapshot::filePolicy(const Object& policy, int change) {
+  std::vector<const Object*>& policies = state_.edit().policies[policy.key.ns];
+  if (change > 0) {
+    policies.insert(std::ranges::upper_bound(policies, policy.key, {}, &Object::key), &policy);
+  } else if (std::erase(policies, &policy); policies.empty()) {
+    state_.edit().policies.erase(policy.key.ns);
   }
 }
 

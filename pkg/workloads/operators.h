@@ -35,6 +35,10 @@ struct OperatorRow {
   std::string webhook;
   // The pod serves its own node, and is not made again elsewhere.
   bool per_node = false;
+  // It is never evicted, for it ends once the pods that use it have.
+  bool ends_itself = false;
+  // It serves the volumes of its node's other pods, and goes once those have ended.
+  bool storage = false;
   // A wave may take the workload's pods from only one node.
   bool one_node_at_a_time = false;
   // Once one pod of a node has gone, the budget makes way for that node's others.

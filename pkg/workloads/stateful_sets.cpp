@@ -5,7 +5,6 @@
 #include "pkg/workloads/serving.h"
 
 namespace ebbway {
-namespace {
 
 std::optional<int64_t> ordinalOf(const Pod& pod) {
   const std::string_view name = pod.key.name.view();
@@ -13,8 +12,6 @@ std::optional<int64_t> ordinalOf(const Pod& pod) {
   return absl::SimpleAtoi(name.substr(name.rfind('-') + 1), &ordinal) ? std::optional{ordinal}
                                                                       : std::nullopt;
 }
-
-}  // namespace
 
 std::vector<ObjectKey> membersHoldingUp(const Pod& pod, const Snapshot& snapshot, Time now) {
   const Controller* set = snapshot.controllerOf(pod);

@@ -89,11 +89,6 @@ void Workloads::describe(Workload& workload) const {
   }
   const OperatorRow* row = operatorOf(first, operators_);
   workload.is_service = countsAsService(first, row);
-  workload.switches_over =
-      row != nullptr && std::ranges::any_of(workload.pods, [&](const Pod* pod) {
-        const OperatorRow* own = operatorOf(*pod, operators_);
-        return own != nullptr && own->clears == OperatorRow::Clears::BySwitchover;
-      });
   if (workload.serving > 1) {
     workload.wave_share = std::make_unique<PodDisruptionBudget>();
     workload.wave_share->disruptions_allowed =

@@ -14,8 +14,6 @@ struct Workload : Replicas {
   WorkloadKey key;
   // Whether it is known to be a service, so that losing all its pods is an outage.
   bool is_service = false;
-  // Its operator moves a role from pod to pod, which takes one on a node that is not drained.
-  bool switches_over = false;
   // For a gang.
   const GangRow* gang = nullptr;
   // For a gang that is one replica of a service: all of them, itself included.

@@ -123,11 +123,16 @@ void ControlPlane::restartApiServer() {
 void ControlPlane::startControllerManager() {
   const std::string controllers =
       "deployment,replicaset,replicationcontroller,statefulset,daemonset,job,disruption,"
-      "garbagecollector,namespace";
+      "garbagecollector,namespace,resourcequota";
   const Args flags{
-      "kube-controller-manager",     "--kubeconfig=" + kubeconfig_, "--secure-port=0",
-      "--leader-elect=false",        "--kube-api-qps=2000",         "--kube-api-burst=2000",
-      "--controllers=" + controllers};
+      "kube-controller-manager",
+      "--kubeconfig=" + kubeconfig_,
+      "--secure-port=0",
+      "--leader-elect=false",
+      "--kube-api-qps=2000",
+      "--kube-api-burst=2000",
+      "--controllers=" +
+          (options_.only_controllers.empty() ? controllers : options_.only_controllers)};
   controller_manager_.emplace(Command{concat(flags, options_.controller_manager_flags)},
                               folder_.file("kube-controller-manager.log"));
   controller_manager_->waitUntil("the controllers to start", [&] {

@@ -16,9 +16,11 @@
 namespace ebbway::harness {
 
 struct ControlPlaneOptions {
-  // Runs the controllers for workloads, budgets, garbage collection and namespaces. The garbage
-  // collector deletes pods whose owner does not exist.
+  // Runs the controllers for workloads, budgets, quotas, garbage collection and namespaces. The
+  // garbage collector deletes pods whose owner does not exist.
   bool controller_manager = false;
+  // If set, only these of them, separated by commas.
+  std::string only_controllers;
   Args api_server_flags;          // After ours, so they win.
   Args controller_manager_flags;  // Likewise.
 };

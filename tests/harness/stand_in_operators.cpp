@@ -1,7 +1,8 @@
 #include "tests/harness/stand_in_operators.h"
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/substitute.h>
+
+#include <set>
 
 #include "pkg/base/sleep.h"
 #include "tests/harness/draining.h"
@@ -16,26 +17,42 @@ void setRole(const Pool& pool, std::string_view pod, std::string_view role) {
                      absl::Substitute(R"({"metadata":{"labels":{"$0":"$1"}}})", kRole, role));
 }
 
-void switchOverIfCordoned(const Pool& pool) {
+void switchOverIfCordoned(const Pool& pool, size_t instances) {
   std::string primary;
   std::string successor;
+  std::set<std::string> nodes;
   pool.plane().list(podPath({}, pool.name()), [&](json::View pod) {
     const std::string_view role = pod["metadata"]["labels"][kRole].string();
-    if (role.empty() || conditionOf(pod, "Ready") != "True") {
+    if (role.empty() || conditionOf(pod, "Ready") != "True" ||
+        pod["metadata"]["deletionTimestamp"]) {
       return;
     }
-    const bool cordoned = pool.plane()
-                              .get(nodePath(pod["spec"]["nodeName"].string()))
-                              .root()["spec"]["unschedulable"]
-                              .boolean();
+    const std::string node{pod["spec"]["nodeName"].string()};
+    nodes.insert(node);
+    const bool cordoned =
+        pool.plane().get(nodePath(node)).root()["spec"]["unschedulable"].boolean();
     if (cordoned == (role == "primary")) {
       (cordoned ? primary : successor) = pod["metadata"]["name"].string();
     }
   });
-  if (!primary.empty() && !successor.empty()) {
+  if (!primary.empty() && !successor.empty() && nodes.size() == instances) {
     setRole(pool, successor, "primary");
     setRole(pool, primary, "replica");
   }
+}
+
+// Denies the evictions of pods whose names start so, and deletes them itself.
+StandInWebhook::Review movingPodsNamed(std::string prefix, int status, const Pool& pool) {
+  return [prefix = std::move(prefix), status, &pool](json::View call) {
+    const std::string_view pod = call["name"].string();
+    if (!pod.starts_with(prefix)) {
+      return StandInWebhook::allow();
+    }
+    if (!call["dryRun"].boolean()) {
+      orThrow(pool.plane().client().remove(podPath(pod, pool.name()), "{}"));
+    }
+    return StandInWebhook::deny(status, "the operator will roll it");
+  };
 }
 
 }  // namespace
@@ -73,7 +90,7 @@ StandInOperator startDatabase(const Pool& pool, const Args& nodes) {
   pool.addBudget(BudgetBuilder{"db-primary"}.selects(kRole, "primary").minAvailable(1));
   return {pool,
           {"Cluster", "postgresql.cnpg.io/v1", PodBuilder{}.label(kRole, "replica"), nodes},
-          [&pool] { switchOverIfCordoned(pool); }};
+          [&pool, instances = nodes.size()] { switchOverIfCordoned(pool, instances); }};
 }
 
 StandInOperator startBrokers(const Pool& pool, const Args& nodes) {
@@ -85,39 +102,19 @@ StandInOperator startBrokers(const Pool& pool, const Args& nodes) {
        PodBuilder{}.label("strimzi.io/kind", "Kafka").label("strimzi.io/name", "db-kafka"), nodes}};
 }
 
-DenyingWebhook::DenyingWebhook(const Pool& pool, const std::string& name) : pool_(pool) {
-  const KeyPair keys = authority_.server();
-  server_ = orThrow(http::Server::start(
-      {"127.0.0.1:0",
-       http::ServerTls{folder_.write("crt", keys.cert_pem), folder_.write("key", keys.key_pem)}},
-      {{"POST", "/", std::bind_front(&DenyingWebhook::review, this)}}));
-  pool.plane().create(
-      ObjectBuilder{"admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration",
-                    pool.name()}
-          .add(
-              {"webhooks"},
-              absl::Substitute(
-                  R"({"name":"$0","clientConfig":{"url":"https://$1/","caBundle":"$2"},"sideEffects":"NoneOnDryRun",)"
-                  R"("admissionReviewVersions":["v1"],"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"$3"}},)"
-                  R"("rules":[{"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE"],"resources":["pods/eviction"]}]})",
-                  name, loopback(server_->port()), absl::Base64Escape(authority_.pem()),
-                  pool.name())));
+DenyingWebhook::DenyingWebhook(const Pool& pool, const std::string& name)
+    : StandInWebhook(pool, {name, "pods/eviction"}, movingPodsNamed("db-", 500, pool)) {
   waitFor("the webhook to be called",
           [&] { return evictionStatus(pool.plane(), pool.name(), "db-0", true) == 500; });
 }
 
-http::Response DenyingWebhook::review(const http::Request& request) const {
-  const json::Document document = orThrow(json::Document::parse(request.body));
-  const json::View call = document.root()["request"];
-  const std::string_view pod = call["name"].string();
-  const bool denies = pod.starts_with("db-");
-  if (denies && !call["dryRun"].boolean()) {
-    orThrow(pool_.plane().client().remove(podPath(pod, pool_.name()), "{}"));
-  }
-  return http::Response::json(absl::Substitute(
-      R"({"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":"$0","allowed":$1$2}})",
-      call["uid"].string(), !denies,
-      denies ? R"(,"status":{"code":500,"message":"the operator will roll it"})" : ""));
+VirtualMachines::VirtualMachines(const Pool& pool, const Args& nodes)
+    : operator_(pool, {"VirtualMachineInstance", "kubevirt.io/v1",
+                       PodBuilder{}.label("kubevirt.io", "virt-launcher"), nodes}),
+      webhook_(pool, {"virt-launcher-eviction-interceptor.kubevirt.io", "pods/eviction"},
+               movingPodsNamed("db-0", 429, pool)) {
+  waitFor("the webhook to be called",
+          [&] { return evictionStatus(pool.plane(), pool.name(), "db-0", true) == 429; });
 }
 
 }  // namespace ebbway::harness

@@ -2,8 +2,7 @@
 
 #include <thread>
 
-#include "pkg/http/server.h"
-#include "tests/harness/pools.h"
+#include "tests/harness/stand_in_webhook.h"
 
 namespace ebbway::harness {
 
@@ -30,22 +29,26 @@ class StandInOperator {
   std::jthread thread_;
 };
 
-// As CloudNativePG: a budget holds the primary, db-0, whose role moves once its node is cordoned.
+// As CloudNativePG: a budget holds the primary, db-0, whose role moves once its node is cordoned
+// and the other instances are Ready elsewhere.
 StandInOperator startDatabase(const Pool& pool, const Args& nodes);
 
 // As Strimzi's Drain Cleaner: denies the evictions of pods named db-N with a 500, and deletes them
 // itself.
-class DenyingWebhook {
+class DenyingWebhook : public StandInWebhook {
  public:
   DenyingWebhook(const Pool& pool, const std::string& name);
+};
+
+// As KubeVirt: of the VMs db-0 and db-1, the first migrates, and the second has the default
+// strategy, under which an eviction stops it.
+class VirtualMachines {
+ public:
+  VirtualMachines(const Pool& pool, const Args& nodes);
 
  private:
-  http::Response review(const http::Request& request) const;
-
-  const Pool& pool_;
-  TempDir folder_;
-  Authority authority_;
-  std::unique_ptr<http::Server> server_;
+  StandInOperator operator_;
+  StandInWebhook webhook_;
 };
 
 // Brokers under a budget that allows nothing.

@@ -85,14 +85,21 @@ TEST(APrimary, WaitsForAnInstanceThatHasNoNodeYet) {
               ElementsAre("db-n1 NotEnoughPdb (waits)"));
 }
 
-TEST(APrimary, CannotSwitchOverOnceWavesHaveGatheredItsInstances) {
-  const Objects pair{postgres("n1", "primary"), postgres("n2", "replica"),
-                     shut("cnpg.io/instanceRole", "primary")};
-  EXPECT_TRUE(upgradeOf(clusterWith(2, pair)).doesHarm());
-  EXPECT_FALSE(upgradeOf(clusterWith(3, pair)).doesHarm());
+TEST(APrimary, SwitchesOverOnceTheReplicaBesideItHasLeft) {
+  const std::string budget = shut("cnpg.io/instanceRole", "primary");
+  PodBuilder beside = postgres("n2", "replica").onNode("n1");
+  const Plan plan = drainOf(clusterWith(2, {postgres("n1", "primary"), beside, budget}));
+  EXPECT_THAT(warningsOf(plan.nodes[0]), ElementsAre("db-n1 WaitsForOperator"));
+  EXPECT_TRUE(plan.allDrainable());
+  EXPECT_FALSE(plan.doesHarm());
+
+  beside.nodeSelector("kubernetes.io/hostname", "n1");
+  EXPECT_THAT(
+      blockersOf(upgradeOf(clusterWith(2, {postgres("n1", "primary"), beside, budget})).nodes[0]),
+      ElementsAre("db-n1 NotEnoughPdb"));
 }
 
-TEST(AMaster, ThatItsBudgetPicksByRoleBlocksForGood) {
+TEST(AMaster, IsSwitchedOverOnACordon) {
   const auto spilo = [](std::string_view on, std::string_view role) {
     return runBy(on, role, "StatefulSet", "apps")
         .label("application", "spilo")
@@ -105,8 +112,8 @@ TEST(AMaster, ThatItsBudgetPicksByRoleBlocksForGood) {
                                        .minAvailable(1)
                                        .allows(0)
                                        .status("expectedPods", "1")});
-  ASSERT_THAT(blockersOf(plan), ElementsAre("master NotEnoughPdb"));
-  EXPECT_THAT(plan.blockers[0].fix, HasSubstr("Patroni"));
+  EXPECT_TRUE(plan.drainable());
+  EXPECT_THAT(warningsOf(plan), ElementsAre("master WaitsForOperator"));
 }
 
 TEST(AVirtualMachine, ThatIsTiedToItsNodeBlocksAnUpgrade) {
@@ -166,7 +173,8 @@ TEST(Advice, NeverSaysToEditAnOperatorsBudget) {
   const auto stateful = [] { return runBy("n1", "db-0", "StatefulSet", "apps"); };
   const auto owned = [] { return shut().ownedBy("Redis", "cache", {}, "example.com/v1"); };
   for (const auto& [objects, advice] : std::vector<std::pair<Objects, std::string>>{
-           {{stateful().label("application", "spilo"), shut()}, "Patroni"},
+           {{stateful().label("application", "spilo").label("spilo-role", "master"), shut()},
+            "second instance"},
            {{stateful().label("elasticsearch.k8s.elastic.co/cluster-name", "logs"), shut()},
             "green"},
            {{podOn("n1", "osd").label("app", "rook-ceph-osd"), shut("app", "rook-ceph-osd")},

@@ -42,7 +42,13 @@ Outcome Api::handle(const executor::WriteMark& write) {
     return executor::WriteMark::Answer{};
   }
   machine->cordoned_by_us = write.mark && write.mark->cordons;
+  machine->unbalanced_since =
+      machine->cordoned_by_us && write.mark->unbalanced
+          ? std::optional{machine->unbalanced_since.value_or(timeline_.now())}
+          : std::nullopt;
   cluster_.editNode(*machine, [&](Node& node) {
+    node.labels = machine->unbalanced_since ? node.labels.with(keys::kNotBalanced, "true")
+                                            : node.labels.without(keys::kNotBalanced);
     node.annotations = {};
     if (write.mark) {
       node.annotations = node.annotations.with(keys::kDrainMark, encodeMark(*write.mark));
@@ -105,8 +111,17 @@ Outcome Api::handle(const executor::Evict& evict) {
       (!evict.version.empty() && evict.version != std::to_string(pod->version))) {
     return Answer{Answer::Verdict::Unknown, "HTTP 409: the precondition failed"};
   }
+  if (migrates(*pod)) {
+    timeline_.after(timeline_.about(std::chrono::seconds{8}), [this, pod] {
+      if (const PodPtr source = cluster_.current(*pod)) {
+        cluster_.beginToEnd(source);
+      }
+    });
+    return Answer{Answer::Verdict::Refused, "HTTP 429: it is migrating"};
+  }
   const auto* budget = cluster_.find<PodDisruptionBudget>(Kind::PodDisruptionBudget, appOf(*pod));
-  const bool is_free = budget == nullptr || pod->phase != PodPhase::Running || pod->terminating() ||
+  const bool is_free = budget == nullptr || !budget->selector.matches(pod->labels) ||
+                       pod->phase != PodPhase::Running || pod->terminating() ||
                        (!pod->ready && budget->desired_healthy > 0 &&
                         budget->current_healthy >= budget->desired_healthy);
   if (!is_free && budget->disruptions_allowed < 1) {
@@ -122,6 +137,31 @@ Outcome Api::handle(const executor::Evict& evict) {
   return Answer{Answer::Verdict::Granted};
 }
 
+bool Api::migrates(const Pod& pod) const {
+  return pod.phase == PodPhase::Running && !pod.terminating() &&
+         std::ranges::find(scenario_.apps, appOf(pod).view(), &AppSpec::name)->role == Role::Vm;
+}
+
+Outcome Api::handle(const executor::TryEviction& trial) {
+  return executor::TryEviction::Answer{!migrates(*trial.pod)};
+}
+
+Outcome Api::handle(const executor::TryReplacement& trial) {
+  using Answer = executor::TryReplacement::Answer;
+  if (!scenario_.may_create_pods) {
+    return Answer{Answer::Verdict::MayNotAsk};
+  }
+  const std::string refusal = admission_.refusalOf(*trial.pod);
+  return Answer{refusal.empty() ? Answer::Verdict::Admitted : Answer::Verdict::Refused, refusal};
+}
+
+Outcome Api::handle(const executor::HoldNodeLease& hold) {
+  if (Machine* machine = cluster_.machineOf(*hold.node)) {
+    machine->leased_until = timeline_.now() + hold.term;
+  }
+  return executor::HoldNodeLease::Answer{};
+}
+
 Outcome Api::handle(const executor::ReleasePod& release) {
   const PodPtr pod = cluster_.current(*release.pod);
   if (!pod || pod->terminating() || !pod->controller) {
@@ -131,7 +171,7 @@ Outcome Api::handle(const executor::ReleasePod& release) {
   cluster_.edit(*pod, [&](Pod& released) {
     released.controller.reset();
     released.labels = released.labels.without(keys::kTemplateHash);
-    released.annotations = {{keys::kReleased, release.release.str()}};
+    released.annotations = released.annotations.with(keys::kReleased, release.release.str());
   });
   return {};
 }
@@ -145,7 +185,7 @@ Outcome Api::handle(const executor::RestorePod& restore) {
     cluster_.edit(*pod, [&](Pod& restored) {
       restored.controller = {Kind::ReplicaSet, "ReplicaSet", release->replica_set};
       restored.labels = restored.labels.with(keys::kTemplateHash, release->template_hash);
-      restored.annotations = {};
+      restored.annotations = restored.annotations.without(keys::kReleased);
     });
   }
   return executor::RestorePod::Answer{release.has_value()};

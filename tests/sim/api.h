@@ -3,6 +3,7 @@
 #include <set>
 
 #include "pkg/executor/actions.h"
+#include "tests/sim/admission.h"
 #include "tests/sim/nodes.h"
 
 namespace ebbway::sim {
@@ -10,8 +11,13 @@ namespace ebbway::sim {
 // What the API server does with each action.
 class Api {
  public:
-  Api(Timeline& timeline, Cluster& cluster, const Nodes& nodes)
-      : timeline_(timeline), cluster_(cluster), nodes_(nodes) {}
+  Api(const Scenario& scenario, Timeline& timeline, Cluster& cluster, const Nodes& nodes,
+      const Admission& admission)
+      : scenario_(scenario),
+        timeline_(timeline),
+        cluster_(cluster),
+        nodes_(nodes),
+        admission_(admission) {}
 
   executor::Outcome serve(const executor::Action& action);
 
@@ -32,10 +38,16 @@ class Api {
   executor::Outcome handle(const executor::Evict& evict);
   executor::Outcome handle(const executor::ReleasePod& release);
   executor::Outcome handle(const executor::RestorePod& restore);
+  executor::Outcome handle(const executor::TryReplacement& trial);
+  executor::Outcome handle(const executor::TryEviction& trial);
+  executor::Outcome handle(const executor::HoldNodeLease& hold);
+  bool migrates(const Pod& pod) const;
 
+  const Scenario& scenario_;
   Timeline& timeline_;
   Cluster& cluster_;
   const Nodes& nodes_;
+  const Admission& admission_;
 };
 
 }  // namespace ebbway::sim

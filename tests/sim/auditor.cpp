@@ -129,6 +129,7 @@ void Auditor::onCall(const executor::Action& action, const Snapshot& seen, Time 
            "{} is on no node of the drain", pod->key);
     availability.checkEviction(*pod, disturbed_.contains(appOf(*pod)));
     checkHasPlace(*pod, seen);
+    manners_.checkAskingToEvict(*pod, seen);
   } else if (const auto* restore = std::get_if<executor::RestorePod>(&action)) {
     demand(undoing_ || !foreign_.contains(restore->pod->uid), "{} is another drain's",
            restore->pod->key);
@@ -143,6 +144,7 @@ void Auditor::onCall(const executor::Action& action, const Snapshot& seen, Time 
     checkEmpty(run->node, seen);
     checkBlastRadius(run->node, seen);
     availability.checkCommand(run->node);
+    manners_.checkCommand(run->node, seen);
   }
 }
 
@@ -178,6 +180,7 @@ void Auditor::noteRestart() {
 void Auditor::onEviction(const Pod& pod) {
   const App& app = controllers_.appOf(pod);
   evicted_.insert(pod.uid);
+  manners_.checkEviction(pod);
   demand(++evictions_[appOf(pod)] <= kMostEvictionsAPod * std::ssize(app.spec.nodes),
          "{} is evicted again and again", app.spec.name);
   if (app.spec.budget && pod.ready && !disturbed_.contains(appOf(pod))) {
@@ -243,6 +246,8 @@ std::vector<std::string> Auditor::traces(bool with_marks) const {
     for (const auto& [present, what] :
          {std::pair{with_marks && machine.cordoned_by_us, "cordoned"},
           {with_marks && node.annotations.has(keys::kDrainMark), "marked"},
+          {with_marks && node.labels.has(keys::kNotBalanced), "out of the load balancers"},
+          {with_marks && machine.leased_until > timeline_.now(), "leased"},
           {(with_marks || !marks.contains(name) || !marks.at(name).cordons) &&
                node.annotations.has(keys::kScaleDownDisabled),
            "held"},

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "pkg/executor/step.h"
-#include "tests/sim/availability.h"
+#include "tests/sim/manners.h"
 
 namespace ebbway::sim {
 
@@ -16,6 +16,7 @@ class Auditor {
   void onCall(const executor::Action& action, const Snapshot& seen, Time its_time);
   void onServed(const executor::Action& action);
   void onEviction(const Pod& pod);
+  void onNewPod(const Pod& pod) const { manners_.checkNewPod(pod); }
   void onStep(const executor::Step& step);
   // Somebody else has taken a pod of this app away, or changed its size.
   void excuse(const Symbol& app) { disturbed_.insert(app); }
@@ -63,6 +64,7 @@ class Auditor {
   std::map<Symbol, int> evictions_;
   std::map<Symbol, int> fewest_serving_;
   std::set<Symbol> disturbed_;
+  Manners manners_{scenario_, timeline_, cluster_, controllers_, disturbed_};
   // By UID.
   std::set<Symbol> evicted_;
   std::set<Symbol> foreign_;

@@ -120,7 +120,7 @@ void Availability::checkEviction(const Pod& pod, bool disturbed) const {
          pod.key, wantedOf(app));
   demand(!scenario.request.strict, "{} is an only replica, and --strict forbids that", pod.key);
   demand(!scenario.request.plan.start_first || app.spec.kind != AppKind::Deployment || disturbed ||
-             app.spec.budget,
+             app.spec.budget || scenario.quota_slack.value_or(1) < 1,
          "{} is an only replica, and could have started first", pod.key);
 }
 

@@ -73,8 +73,10 @@ void Cluster::erase(const ObjectPtr& object) {
   timeline_.note("{} is gone", gone->key.name);
   if (gone->kind == Kind::Pod) {
     pods_.erase(gone->key.name);
-  } else {
+  } else if (gone->kind == Kind::Node) {
     machines_.erase(gone->key.name);
+  } else {
+    others_.erase({gone->kind, gone->key.name});
   }
   for (const Listener& listener : listeners_) {
     listener(gone, nullptr);

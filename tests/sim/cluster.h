@@ -9,6 +9,9 @@ namespace ebbway::sim {
 inline const Symbol kNamespace{"default"};
 inline const Symbol kAppLabel{"app"};
 inline const Symbol kServiceLabel{"service"};
+inline const Symbol kRoleLabel{"cnpg.io/instanceRole"};
+// The PriorityClass of the pods that a quota counts.
+inline const Symbol kCountedClass{"team"};
 
 // A node, with what the API server's object does not show.
 struct Machine {
@@ -23,6 +26,10 @@ struct Machine {
   bool upgraded = false;
   // From the start of its command until the drain says that it is back.
   bool under_command = false;
+  // Since when it has been out of the load balancers.
+  std::optional<Time> unbalanced_since;
+  // Until when ebbway holds its Lease.
+  Time leased_until;
 };
 
 // The objects as the API server has them.
@@ -49,6 +56,11 @@ class Cluster {
   const T* find(Kind kind, const Symbol& name) const {
     const auto found = others_.find({kind, name});
     return found == others_.end() ? nullptr : static_cast<const T*>(found->second.get());
+  }
+
+  ObjectPtr get(Kind kind, const Symbol& name) const {
+    const auto found = others_.find({kind, name});
+    return found == others_.end() ? nullptr : found->second;
   }
 
   // It gets a UID if it has none, and a new version.

@@ -4,11 +4,14 @@
 #include <ranges>
 
 #include "pkg/api/well_known.h"
+#include "tests/sim/operators.h"
 
 namespace ebbway::sim {
 namespace {
 
 constexpr Duration kControllerDelay{150};
+constexpr Duration kCreationRetry = std::chrono::seconds{5};
+const Symbol kRevision{"r0"};
 
 Symbol setNameOf(const App& app, const Symbol& hash) {
   return fmt::format("{}-{}", app.spec.name, hash);
@@ -25,6 +28,12 @@ std::shared_ptr<const PodSpec> specOf(const AppSpec& app, int ordinal) {
   auto rules = std::make_shared<PlacementRules>();
   spec->requests.cpu = app.cpu;
   spec->scheduler_name = "default-scheduler";
+  if (app.kind <= AppKind::StatefulSet) {
+    spec->priority_class = kCountedClass;
+  }
+  if (app.has_disk) {
+    spec->volumes.push_back({"data", fmt::format("{}-{}", app.name, ordinal), Volume::Type::Claim});
+  }
   if (app.kind == AppKind::Static) {
     spec->tolerations.push_back({.op = Operator::Exists});
   } else if (app.tolerates_cordon || app.kind == AppKind::DaemonSet) {
@@ -84,7 +93,9 @@ Controllers::Controllers(Timeline& timeline, Cluster& cluster, const std::vector
       pod->ready = !spec.broken;
       pod->ready_since = Timeline::kStart - std::chrono::hours{1};
       cluster.put(pod);
+      ++app.pods_made;
     }
+    tendDatabase(app.spec, cluster);
     if (!spec.service.empty()) {
       const auto service = std::make_shared<KubeService>();
       service->key = {kNamespace, spec.service};
@@ -97,14 +108,13 @@ Controllers::Controllers(Timeline& timeline, Cluster& cluster, const std::vector
   cluster.listen(std::bind_front(&Controllers::onChange, this));
 }
 
-std::shared_ptr<Pod> Controllers::makePod(App& app, const Symbol& owner, const Symbol& hash,
-                                          int ordinal) {
+std::shared_ptr<Pod> Controllers::makePod(const App& app, const Symbol& owner, const Symbol& hash,
+                                          int ordinal) const {
   const AppSpec& spec = app.spec;
   auto pod = std::make_shared<Pod>();
-  ++app.pods_made;
   pod->key = {kNamespace, spec.kind == AppKind::StatefulSet
                               ? memberNameOf(app, ordinal)
-                              : fmt::format("{}-p{}", spec.name, app.pods_made)};
+                              : fmt::format("{}-p{}", spec.name, app.pods_made + 1)};
   pod->labels = {{kAppLabel, spec.name}};
   pod->labels = hash.empty() ? pod->labels : pod->labels.with(keys::kTemplateHash, hash);
   if (!spec.service.empty()) {
@@ -117,7 +127,32 @@ std::shared_ptr<Pod> Controllers::makePod(App& app, const Symbol& owner, const S
   pod->spec = specOf(spec, ordinal);
   pod->controller = ownerOf(spec, spec.kind == AppKind::Runner ? pod->key.name : owner);
   pod->created_at = timeline_.now();
+  if (spec.kind == AppKind::StatefulSet) {
+    pod->labels = pod->labels.with(keys::kRevisionHash, kRevision);
+  }
+  if (spec.asks_not_to_move) {
+    pod->annotations = pod->annotations.with(keys::kSafeToEvict, "false");
+  }
+  if (spec.wait) {
+    pod->annotations = pod->annotations.with(keys::kWait, formatDuration(*spec.wait));
+  }
+  dressForRole(*pod, spec.role);
   return pod;
+}
+
+bool Controllers::create(App& app, std::shared_ptr<Pod> pod) {
+  if (admits(*pod)) {
+    ++app.pods_made;
+    cluster_.put(std::move(pod));
+    return true;
+  }
+  if (!std::exchange(app.retry_due, true)) {
+    timeline_.after(timeline_.about(kCreationRetry), [this, &app] {
+      app.retry_due = false;
+      syncSoon(app);
+    });
+  }
+  return false;
 }
 
 void Controllers::onChange(const ObjectPtr& before, const ObjectPtr& after) {
@@ -129,9 +164,11 @@ void Controllers::onChange(const ObjectPtr& before, const ObjectPtr& after) {
     };
     app.failures += is_live(before) && !is_live(after) ? 1 : 0;
     syncSoon(app);
-  } else if (object.kind == Kind::Node && (!before || !after)) {
+  } else if (object.kind == Kind::Node) {
     for (App& app : apps_ | std::views::values) {
-      syncSoon(app);
+      if (!before || !after || app.spec.role == Role::Database) {
+        syncSoon(app);
+      }
     }
   }
 }
@@ -160,6 +197,7 @@ void Controllers::sync(App& app) {
     case AppKind::Operator:
     case AppKind::Runner:
       syncReplicas(app, app.spec.name, app.replicas);
+      tendDatabase(app.spec, cluster_);
       break;
     case AppKind::DaemonSet:
     case AppKind::NodeAgent:
@@ -202,7 +240,7 @@ void Controllers::syncReplicas(App& app, const Symbol& owner, int wanted, const 
            (app.spec.kind != AppKind::Runner && pod->controller->name != owner);
   });
   for (auto count = std::ssize(live); count < wanted; ++count) {
-    cluster_.put(makePod(app, owner, hash, 0));
+    create(app, makePod(app, owner, hash, 0));
   }
   std::ranges::stable_sort(live, std::greater{}, [](const PodPtr& pod) {
     return std::tuple{!pod->node_name.empty(), pod->ready, Timeline::kStart - *pod->created_at};
@@ -220,8 +258,8 @@ void Controllers::syncStatefulSet(App& app) {
   }
   for (int ordinal = 0; ordinal < app.replicas; ++ordinal) {
     const Symbol name = memberNameOf(app, ordinal);
-    if (!cluster_.pods().contains(name)) {
-      cluster_.put(makePod(app, app.spec.name, {}, ordinal));
+    if (!cluster_.pods().contains(name) && !create(app, makePod(app, app.spec.name, {}, ordinal))) {
+      return;
     }
     const Pod& member = *cluster_.pods().at(name);
     if (app.spec.in_order && !app.isAvailable(member, timeline_.now())) {
@@ -241,7 +279,7 @@ void Controllers::syncPerNode(App& app) {
     for (auto count = std::ranges::count(pods, node, &Pod::node_name); count < wanted; ++count) {
       const auto pod = makePod(app, app.spec.name, {}, 0);
       pod->node_name = node;
-      cluster_.put(pod);
+      create(app, pod);
     }
   }
 }
@@ -262,6 +300,8 @@ void Controllers::publish(const App& app) {
     controller->in_order = app.spec.in_order;
     controller->no_quorum = app.spec.no_quorum;
     controller->min_ready_seconds = app.spec.min_ready_seconds;
+    controller->pod_template = sized ? makePod(app, name, {}, 0) : nullptr;
+    controller->revision = kRevision;
     controller->desired_nodes = sized ? 0 : replicas;
     if (kind == Kind::ReplicaSet) {
       controller->owner_kind = "Deployment";

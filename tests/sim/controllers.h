@@ -24,6 +24,7 @@ struct App {
   // Its new pods are Ready for a moment only.
   bool crashes_soon = false;
   bool sync_due = false;
+  bool retry_due = false;
 
   bool isService() const {
     return spec.kind == AppKind::Deployment || spec.kind == AppKind::StatefulSet;
@@ -41,6 +42,9 @@ class Controllers {
   App& appOf(const Pod& pod) { return apps_.at(sim::appOf(pod)); }
   void syncSoon(App& app);
 
+  // Whether the API server takes a new pod. One that it refuses is tried again.
+  std::function<bool(const Pod&)> admits;
+
  private:
   void onChange(const ObjectPtr& before, const ObjectPtr& after);
   void sync(App& app);
@@ -48,9 +52,11 @@ class Controllers {
   void syncReplicas(App& app, const Symbol& owner, int wanted, const Symbol& hash = {});
   void syncStatefulSet(App& app);
   void syncPerNode(App& app);
+  bool create(App& app, std::shared_ptr<Pod> pod);
   void syncBudget(const App& app);
   void publish(const App& app);
-  std::shared_ptr<Pod> makePod(App& app, const Symbol& owner, const Symbol& hash, int ordinal);
+  std::shared_ptr<Pod> makePod(const App& app, const Symbol& owner, const Symbol& hash,
+                               int ordinal) const;
 
   Timeline& timeline_;
   Cluster& cluster_;

@@ -92,7 +92,8 @@ void releaseElsewhere(Stage& stage) {
            each->spec->requests.cpu < 500 && each->rules().anti_affinity.empty() &&
            !std::ranges::contains(stage.scenario.to_drain, each->node_name);
   });
-  if (pod && !stage.scenario.with_server) {
+  if (pod && !stage.scenario.with_server && !stage.scenario.quota_slack &&
+      !stage.scenario.policy_refuses) {
     const PodPtr released = *pod;
     stage.auditor.noteForeignRelease(*released);
     stage.auditor.excuse(appOf(*released));
@@ -110,6 +111,8 @@ void disturbApp(Incident incident, const executor::Action& cause, Stage& stage) 
   const bool rolls = incident == Incident::Rollout || incident == Incident::BadRollout;
   App* app = anyOf(stage.controllers.apps(), stage.timeline, [&](const App& each) {
     return (rolls ? each.spec.kind == AppKind::Deployment : each.isService()) &&
+           // With no pods it would refuse every other for good.
+           (each.spec.role != Role::Gatekeeper || incident != Incident::ScaleDown) &&
            (next.empty() || next.view() == each.spec.name);
   });
   if (!app) {
@@ -167,6 +170,7 @@ Stage::Stage(const Scenario& script, bool tracing)
       controllers(timeline, withNodes(cluster, script), script.apps),
       nodes(timeline, cluster, controllers, script.pod_time) {
   api.on_eviction = std::bind_front(&Auditor::onEviction, &auditor);
+  admission.on_admitted = std::bind_front(&Auditor::onNewPod, &auditor);
 }
 
 void inflict(Incident incident, const executor::Action& cause, Stage& stage, Process& drain) {

@@ -2,6 +2,7 @@
 
 #include "tests/sim/auditor.h"
 #include "tests/sim/process.h"
+#include "tests/sim/surroundings.h"
 
 namespace ebbway::sim {
 
@@ -14,7 +15,9 @@ struct Stage {
   Cluster cluster{timeline};
   Controllers controllers;
   Nodes nodes;
-  Api api{timeline, cluster, nodes};
+  Admission admission{scenario, timeline, cluster, controllers};
+  Surroundings surroundings{scenario, timeline, cluster};
+  Api api{scenario, timeline, cluster, nodes, admission};
   Auditor auditor{scenario, timeline, cluster, controllers};
   // What becomes of the next command.
   bool command_fails = false;

@@ -17,13 +17,18 @@ class Author {
  public:
   explicit Author(uint64_t seed) : random_(seed), scenario_{.seed = seed} {}
 
-  Scenario write() && {
+  Scenario write(bool with_surroundings) && {
     chooseDrain();
     addNodes();
     addApps();
     addControlPlane();
     if (!percent(15)) {
       addFaults();
+    }
+    if (with_surroundings && percent(50)) {
+      addAdmission();
+      addOperators();
+      addSurroundings();
     }
     return std::move(scenario_);
   }
@@ -164,6 +169,54 @@ class Author {
     }
   }
 
+  void addAdmission() {
+    scenario_.may_create_pods = percent(40);
+    scenario_.policy_refuses = percent(7);
+    if (percent(35)) {
+      scenario_.quota_slack = oneOf({-1, 0, 0, 0, 1, 1, 1, 3});
+    }
+    if (percent(40)) {
+      const Role role = oneOf({Role::Injector, Role::Injector, Role::Gatekeeper, Role::Dns});
+      place({.name = "hook", .cpu = 50, .service = "hook", .role = role}, 1 + below(2));
+    }
+  }
+
+  void addOperators() {
+    // On the last open worker, a database has nowhere to switch over to.
+    if (percent(15) && std::ranges::none_of(scenario_.nodes, &NodeSpec::cordoned)) {
+      place({.name = "db", .kind = AppKind::Operator, .cpu = 0, .role = Role::Database},
+            2 + below(2));
+    }
+    if (percent(15)) {
+      place({.name = "vm",
+             .kind = AppKind::Operator,
+             .cpu = 0,
+             .role = oneOf({Role::Vm, Role::Vm, Role::StoppingVm}),
+             .wait = percent(30) ? std::optional{seconds{20}} : std::nullopt},
+            1);
+    }
+    if (percent(15)) {
+      place({.name = "osd", .cpu = 50, .role = Role::Storage}, 2);
+      scenario_.request.plan.config.drain.operators.push_back(
+          {.name = "Storage",
+           .labels = LabelSelector::matching({{"app", "osd"}}),
+           .storage = true});
+    }
+  }
+
+  void addSurroundings() {
+    scenario_.has_load_balancer = percent(30);
+    scenario_.fences = percent(30);
+    scenario_.request.skip_blocked = percent(30);
+    for (AppSpec& app : scenario_.apps) {
+      app.has_disk = app.kind == AppKind::StatefulSet && percent(50);
+      if (app.kind <= AppKind::Job && app.role == Role::None && percent(7)) {
+        app.asks_not_to_move = true;
+        app.wait = oneOf<std::optional<Duration>>({std::nullopt, seconds{20}, seconds{400}});
+      }
+    }
+  }
+
   void addFaults() {
     Faults& faults = scenario_.faults;
     faults.latency = Duration{oneOf({5, 50, 100, 400})};
@@ -199,9 +252,16 @@ std::string describe(const AppSpec& app) {
                                    {app.backoff_limit == 0, "may not fail"},
                                    {app.broken, "broken"},
                                    {app.no_quorum, "no quorum"},
+                                   {app.has_disk, "with disks"},
+                                   {app.asks_not_to_move, "asks not to move"},
                                    {app.min_ready_seconds > 0, "with minReadySeconds"}}) {
     text += has ? fmt::format(", {}", trait) : "";
   }
+  constexpr auto kRoles =
+      std::to_array<std::string_view>({"", ", an injector", ", a gatekeeper", ", DNS", ", storage",
+                                       ", a database", ", a VM", ", a VM that would stop"});
+  text += kRoles.at(std::to_underlying(app.role));
+  text += app.wait ? ", to be given " + formatDuration(*app.wait) : "";
   text += app.service.empty() ? "" : ", behind " + app.service;
   return text + (app.budget ? fmt::format(", budget {}\n", *app.budget) : "\n");
 }
@@ -216,6 +276,17 @@ bool Scenario::isBenign() const {
   });
 }
 
+bool Scenario::mayBeBlocked() const {
+  return policy_refuses || quota_slack.value_or(0) < 0 ||
+         std::ranges::any_of(
+             apps,
+             [&](const AppSpec& app) {
+               return ((app.asks_not_to_move || app.role == Role::StoppingVm) && !app.wait &&
+                       !request.evict_anyway) ||
+                      (app.role == Role::StoppingVm && request.strict);
+             });
+}
+
 std::string Scenario::str() const {
   constexpr auto kStyles = std::to_array<std::string_view>({"", "", " --rolling", " --shrink"});
   std::string text = fmt::format("seed {}: drain {}{}", seed, fmt::join(to_drain, " "),
@@ -225,12 +296,18 @@ std::string Scenario::str() const {
                                   {request.reboots, " --reboots"},
                                   {request.strict, " --strict"},
                                   {request.evict_anyway, " --evict-anyway"},
-                                  {with_server, ", beside a server"}}) {
+                                  {request.skip_blocked, " --skip-blocked"},
+                                  {with_server, ", beside a server"},
+                                  {policy_refuses, ", under a policy that refuses"},
+                                  {may_create_pods, ", by one who may create pods"},
+                                  {has_load_balancer, ", with a load balancer"},
+                                  {fences, ", with medik8s"}}) {
     text += has ? flag : "";
   }
   text += request.plan.max_unavailable
               ? fmt::format(" --max-unavailable {}", *request.plan.max_unavailable)
               : "";
+  text += quota_slack ? fmt::format(", with room for {} more under a quota", *quota_slack) : "";
   text += fmt::format(", with a latency of {} and a lag of {}\n ", formatDuration(faults.latency),
                       formatDuration(faults.watch_lag));
   for (const NodeSpec& node : nodes) {
@@ -243,6 +320,8 @@ std::string Scenario::str() const {
   return text;
 }
 
-Scenario scenarioOf(uint64_t seed) { return Author{seed}.write(); }
+Scenario scenarioOf(uint64_t seed, bool with_surroundings) {
+  return Author{seed}.write(with_surroundings);
+}
 
 }  // namespace ebbway::sim

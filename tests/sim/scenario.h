@@ -34,6 +34,23 @@ enum class AppKind : uint8_t {
   Static,
 };
 
+// What an app is to the others, or to its operator.
+enum class Role : uint8_t {
+  None,
+  // Others need these three in order to start. An injector's webhook fails open, and a
+  // gatekeeper's fails closed, on its own pods too.
+  Injector,
+  Gatekeeper,
+  Dns,
+  // It serves the volumes of its node's pods.
+  Storage,
+  // As CloudNativePG.
+  Database,
+  // As KubeVirt, with the strategies LiveMigrate and None.
+  Vm,
+  StoppingVm,
+};
+
 struct AppSpec {
   std::string name;
   AppKind kind = AppKind::Deployment;
@@ -56,6 +73,14 @@ struct AppSpec {
   std::string service;
   // The StatefulSet is annotated as being no quorum.
   bool no_quorum = false;
+  Role role = Role::None;
+  // Each member of the StatefulSet has a disk, which is slow to detach.
+  bool has_disk = false;
+  bool asks_not_to_move = false;
+  // Its annotation ebbway.io/wait.
+  std::optional<Duration> wait;
+
+  bool isProvider() const { return role >= Role::Injector && role <= Role::Dns; }
 };
 
 // What the --run command does to its node.
@@ -113,13 +138,24 @@ struct Scenario {
   Duration pod_time = std::chrono::seconds{3};
   // `ebbway serve` runs too, and finishes start-first moves.
   bool with_server = false;
+  // A quota allows this many more pods of Deployments and StatefulSets than there are at first.
+  std::optional<int> quota_slack;
+  // A policy has been tightened, and refuses every new pod that could replace another.
+  bool policy_refuses = false;
+  bool may_create_pods = false;
+  bool has_load_balancer = false;
+  // medik8s runs, and would fence a node whose Lease nobody holds.
+  bool fences = false;
   Faults faults;
 
   // No incident can take room, or keep a pod or a node down.
   bool isBenign() const;
+  // The cluster itself gives a drain a reason to stop.
+  bool mayBeBlocked() const;
   std::string str() const;
 };
 
-Scenario scenarioOf(uint64_t seed);
+// Without `with_surroundings` it has no quota, policy, role, disk, plea or load balancer.
+Scenario scenarioOf(uint64_t seed, bool with_surroundings = true);
 
 }  // namespace ebbway::sim

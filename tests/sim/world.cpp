@@ -141,7 +141,7 @@ class World {
       }
       const bool stopped = verdict_ && ending_.kind == Ending::Kind::Stopped &&
                            !ending_.message.starts_with("interrupted");
-      if (stopped && stage_.scenario.isBenign() && !tight_) {
+      if (stopped && stage_.scenario.isBenign() && !stage_.scenario.mayBeBlocked() && !tight_) {
         throw Violation{"nothing stood in its way, and it stopped: " + ending_.message};
       }
       if ((verdict_ && ending_.kind == Ending::Kind::Done) ||

@@ -15,7 +15,7 @@ using sim::AppKind;
 
 // Without its faults, and without what only a stand-in could do on the real control plane.
 sim::Scenario plainScenarioOf(uint64_t seed) {
-  sim::Scenario scenario = sim::scenarioOf(seed);
+  sim::Scenario scenario = sim::scenarioOf(seed, false);
   scenario.faults = {};
   scenario.with_server = scenario.request.reboots = scenario.request.plan.replace = false;
   scenario.upgrade = sim::Upgrade::InPlace;

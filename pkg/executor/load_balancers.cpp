@@ -1,0 +1,71 @@
+#include "pkg/executor/load_balancers.h"
+
+#include "pkg/api/well_known.h"
+
+namespace ebbway::executor {
+
+LoadBalancers::Others LoadBalancers::othersBeside(const Symbol& name, const Look& look) const {
+  Others best = Others::None;
+  look.seen.objects(Kind::Node).anyOf([&](const ObjectKey& key, const ObjectPtr& object) {
+    const auto& node = static_cast<const Node&>(*object);
+    const auto mark = marks_.wanted().find(key.name);
+    const auto ours = excluded_.find(key.name);
+    if (key.name == name || node.is_virtual) {
+      return false;
+    }
+    if (mark != marks_.wanted().end() && mark->second.unbalanced) {
+      best = std::max(best, mark->second.phase < Phase::Back ? Others::Soon : Others::None);
+    } else if (ours != excluded_.end() && !look.step.reached(ours->second.back_at + wait_)) {
+      // A load balancer takes as long to find a node again.
+      best = std::max(best, Others::Soon);
+    } else if (look.assumed().node(key.name)->node().ready &&
+               !node.labels.has(keys::kNotBalanced)) {
+      best = Others::Serve;
+    }
+    return best == Others::Serve;
+  });
+  return best;
+}
+
+bool LoadBalancers::isOut(const Symbol& name, const Look& look) {
+  Mark& mark = marks_.wanted().at(name);
+  if (!mark.unbalanced) {
+    const bool by_others =
+        marks_.node(name)->labels.has(keys::kNotBalanced) && !excluded_.contains(name);
+    const Others others = wait_ > Duration::zero() && look.seen.hasLoadBalancer() && !by_others
+                              ? othersBeside(name, look)
+                              : Others::None;
+    if (others == Others::Soon) {
+      look.step.waits.push_back(
+          {WaitReason::NodeAtATime, name, {}, "it is the last node in the load balancers"});
+    }
+    if (others != Others::Serve) {
+      return others == Others::None;
+    }
+    mark.unbalanced = true;
+  }
+  std::optional<Time>& since = excluded_[name].out_since;
+  if (!marks_.carries(name, &Mark::unbalanced)) {
+    since.reset();
+    return false;
+  }
+  since = since.value_or(look.step.now);
+  if (look.step.reached(*since + wait_)) {
+    return true;
+  }
+  look.step.waits.push_back(
+      Wait{WaitReason::LoadBalancer,
+           name,
+           {},
+           fmt::format("load balancers are given {} to stop sending to it", formatDuration(wait_))}
+          .until(*since + wait_));
+  return false;
+}
+
+void LoadBalancers::putBack(const Symbol& name, Time now) {
+  if (std::exchange(marks_.wanted().at(name).unbalanced, false)) {
+    excluded_[name] = {.back_at = now};
+  }
+}
+
+}  // namespace ebbway::executor
