@@ -1,59 +1,147 @@
-// Two equal pools on one control plane, upgraded at the same time so that both meet the same load.
-#include <algorithm>
-#include <future>
-#include <iostream>
+// Upgrades of clusters in which every service has a budget of maxUnavailable: 1.
+#include <fmt/ranges.h>
 
-#include "tests/harness/seeded_pools.h"
+#include <algorithm>
+#include <iostream>
+#include <numeric>
+#include <ranges>
+
+#include "tests/harness/ebbway.h"
+#include "tests/harness/pools.h"
 
 namespace ebbway::harness {
 namespace {
 
-constexpr size_t kNodes = 30;
-// Stands for the upgrade itself, which on a real machine takes minutes.
-const std::string kUpgrade = "sleep 2";
+constexpr size_t kAtOnce = 4;
 
+// From 2 to 12.
+std::vector<size_t> replicasOf(size_t services) {
+  Random random{1};
+  std::vector<size_t> replicas(services);
+  std::ranges::generate(replicas, [&] { return 2 + randomBelow(random, 11); });
+  return replicas;
+}
+
+size_t lengthOf(json::View array) {
+  size_t length = 0;
+  for ([[maybe_unused]] const json::View element : array.elements()) {
+    ++length;
+  }
+  return length;
+}
+
+void planLargeUpgrade() {
+  constexpr size_t kNodes = 100;
+  std::vector<std::string> objects;
+  for (size_t node = 0; node < kNodes; ++node) {
+    objects.push_back(NodeBuilder{fmt::format("node-{}", node)}.cpu("16").zone(fmt::format("zone-{}", node % 3)));
+  }
+  Random random{2};
+  size_t pods = 0;
+  for (size_t service = 0; const size_t replicas : replicasOf(500)) {
+    const std::string app = fmt::format("app-{}", service++);
+    objects.push_back(WorkloadBuilder{"ReplicaSet", app, static_cast<int64_t>(replicas), PodBuilder{}.cpu("250m")});
+    objects.push_back(BudgetBuilder{app}.selects("app", app).maxUnavailable(1).allows(1)
+                          .status("expectedPods", std::to_string(replicas))
+                          .status("currentHealthy", std::to_string(replicas))
+                          .status("desiredHealthy", std::to_string(replicas - 1)));
+    std::vector<size_t> nodes(kNodes);
+    std::ranges::iota(nodes, 0);
+    std::ranges::shuffle(nodes, random);
+    for (const size_t node : std::span{nodes}.first(replicas)) {
+      objects.push_back(PodBuilder{fmt::format("pod-{}", pods++)}.cpu("250m").label("app", app)
+                            .ownedBy("ReplicaSet", app).onNode(fmt::format("node-{}", node)).running());
+    }
+  }
+  const json::Document plan = orThrow(json::Document::parse(outputOf(
+      {{ebbwayBinary(), "plan", "--rolling", "--max-unavailable=20%", "-f", "-", "-o", "json"},
+       {}, fmt::format(R"({{"apiVersion":"v1","kind":"List","items":[{}]}})", fmt::join(objects, ","))})));
+  size_t moves = 0;
+  for (const json::View node : plan.root()["nodes"].elements()) {
+    moves += lengthOf(node["moves"]);
+  }
+  std::cout << fmt::format("100 nodes, 500 services, 20% at once: {} waves, where the floor is 5; a pod moves {:.2f} times\n",
+      lengthOf(plan.root()["waves"]), static_cast<double>(moves) / static_cast<double>(pods));
+}
+
+// The pause stands for the command, --settle and the wait for a heartbeat.
 void upgradeWithKubectl(const Pool& pool) {
-  for (const std::string& node : pool.nodes()) {
+  sideBySide(pool.nodes().size(), kAtOnce, [&](uint64_t index) {
+    const std::string& node = pool.nodes()[index];
     if (const Output drained = pool.kubectlDrain({node}); drained.status != 0) {
       throw std::runtime_error(drained.err);
     }
-    outputOf({{"sh", "-c", kUpgrade}});
+    outputOf({{"sleep", "6.3"}});
     pool.plane().kubectl({"uncordon", node});
-  }
+  });
 }
 
 void upgradeWithEbbway(const Pool& pool) {
   const Output output = run(pool.ebbway({"drain", "--yes", "-l", pool.selector(), "--rolling",
-                                         "--max-unavailable=20%", "--settle=0", "--run", kUpgrade}),
+                                         fmt::format("--max-unavailable={}", kAtOnce), "--settle=1s", "--run", "sleep 5"}),
                             std::chrono::minutes{30});
+  if (std::getenv("TRACE")) std::cerr << output.out << output.err; //DEBUG
   if (output.status != 0) {
     throw std::runtime_error(output.out + output.err);
   }
 }
 
-double timeUpgrade(Pool& pool, const ReadyWatch::Counts& services, void (*upgrade)(const Pool&)) {
+double bindingsSoFar(const ControlPlane& plane) {
+  return sumOfSeries(orThrow(kube::successBody(plane.client().get("/metrics"))), "apiserver_request_total",
+                     {R"(subresource="binding")", R"(code="201")"}).value();
+}
+
+struct Figures {
+  double seconds = 0;
+  double moves_a_pod = 0;
+};
+
+// Each on a new control plane, where the stock scheduler has placed the pods.
+Figures measure(void (*upgrade)(const Pool&), bool with_extender) {
+  LiveCluster cluster{std::nullopt};
+  Pool pool{cluster, "pool"};
+  for (int node = 0; node < 20; ++node) {
+    pool.addNode("8");
+  }
+  std::optional<Ebbway> extender;
+  size_t pods = 0;
+  for (size_t service = 0; const size_t replicas : replicasOf(40)) {
+    const std::string app = fmt::format("app-{}", service++);
+    pool.addWorkload("Deployment", app, replicas, PodBuilder{}.cpu("250m"));
+    pool.addBudget(BudgetBuilder{app}.selects("app", app).maxUnavailable(1));
+    pods += replicas;
+  }
+  cluster.kubelet.setTimes(std::chrono::seconds{1}, Duration{0});
+  pool.waitUntilWhole();
+  if (with_extender) {
+    const std::string config = extender.emplace(cluster.plane).schedulerConfig("default-scheduler");
+    cluster.scheduler.emplace(cluster.plane, SchedulerOptions{.config = config}).waitUntilReady();
+  }
   pool.forgetDips();
+  const double bound_before = bindingsSoFar(cluster.plane);
   const Time start = systemNow();
   upgrade(pool);
   const double seconds = toSeconds(systemNow() - start);
-  const auto down = std::ranges::count_if(
-      services, [&](const auto& app) { return pool.fewestReady()[app.first] == 0; });
-  std::cout << fmt::format("{:<8} {:6.1f} s; {} of {} services went to zero Ready\n", pool.name(),
-                           seconds, down, services.size())
-            << std::flush;
-  return seconds;
+  pool.waitUntilWhole();
+  if (std::ranges::contains(pool.fewestReady() | std::views::values, 0)) {
+    throw std::runtime_error("a service went down");
+  }
+  return {seconds, (bindingsSoFar(cluster.plane) - bound_before) / static_cast<double>(pods)};
 }
 
 void compare() {
-  LiveCluster cluster;
-  Pool by_kubectl{cluster, "kubectl"};
-  Pool by_ebbway{cluster, "ebbway"};
-  const ReadyWatch::Counts services = buildMixed(by_kubectl, kNodes, 1);
-  buildMixed(by_ebbway, kNodes, 1);
-  auto kubectl = std::async(std::launch::async,
-                            [&] { return timeUpgrade(by_kubectl, services, upgradeWithKubectl); });
-  const double ebbway = timeUpgrade(by_ebbway, services, upgradeWithEbbway);
-  std::cout << fmt::format("ebbway takes {:.2f} of kubectl's time\n", ebbway / kubectl.get());
+  if (const char* one = std::getenv("ONE")) { const Figures f = measure(one[0] == 'k' ? upgradeWithKubectl : upgradeWithEbbway, one[1] == 'x'); std::cout << one << ' ' << f.seconds << ' ' << f.moves_a_pod << '\n'; return; } //DEBUG
+  planLargeUpgrade();
+  for (const bool with_extender : {false, true}) {
+    const Figures kubectl = measure(upgradeWithKubectl, with_extender);
+    const Figures ebbway = measure(upgradeWithEbbway, with_extender);
+    std::cout << fmt::format(
+                     "20 nodes, 40 services, 4 at once, {}: kubectl takes {:.1f} s and ebbway {:.1f} s, which is "
+                     "{:.2f} of that; a pod moves {:.2f} times under kubectl and {:.2f} under ebbway\n",
+                     with_extender ? "through the extender" : "with the stock scheduler", kubectl.seconds,
+                     ebbway.seconds, ebbway.seconds / kubectl.seconds, kubectl.moves_a_pod, ebbway.moves_a_pod)
+              << std::flush;
+  }
 }
 
 }  // namespace

@@ -8,15 +8,6 @@
 namespace ebbway::cli {
 namespace {
 
-Duration durationFlag(std::string_view flag, const std::string& text, Duration least) {
-  const std::optional<Duration> value = text == "0" ? Duration::zero() : parseDuration(text);
-  if (!value || *value < least) {
-    throw InputError("{} must be a duration such as 30s or 10m{}, not \"{}\"", flag,
-                     least > Duration::zero() ? ", above 0" : "", text);
-  }
-  return *value;
-}
-
 // FNV-1a, which unlike std::hash is the same in every build.
 uint64_t digestOf(std::string_view text) {
   return std::accumulate(
@@ -48,11 +39,6 @@ std::vector<Option> DrainFlags::drainOptions() {
       {"--timeout", "The limit on each wait, and on each run of the command", &timeout, "DURATION"},
       {"--run", "With --rolling: the shell command that upgrades the emptied node $NODE", &command,
        "COMMAND"},
-      {"--settle", "How long a node and its DaemonSet pods must stay Ready after that", &settle,
-       "DURATION"},
-      {"--load-balancer-wait",
-       "How long a node is out of load balancers before that; 0 leaves it in", &load_balancer_wait,
-       "DURATION"},
       {"--reboots", "The node's bootID must have changed too", &reboots},
       {"--scheduler-name", "The scheduler that calls ebbway, whose pods need no taints",
        &own_scheduler, "NAME"},
@@ -115,9 +101,7 @@ executor::DrainRequest DrainFlags::request(size_t chosen, Config config) const {
                                  .reboots = reboots,
                                  .own_scheduler = own_scheduler,
                                  .timeout = durationFlag("--timeout", timeout, Duration{1}),
-                                 .settle = durationFlag("--settle", settle, Duration::zero()),
-                                 .load_balancer_wait = durationFlag(
-                                     "--load-balancer-wait", load_balancer_wait, Duration::zero())};
+                                 .pace = pace()};
   request.plan.safe = shrink;
   request.plan.start_first = start_first != false;
   request.plan.start_first_is_default = !start_first.has_value();

@@ -16,8 +16,6 @@ struct DrainFlags : PlanFlags {
   bool reboots = false;
   std::string command;
   std::string timeout = "10m";
-  std::string settle = "1m";
-  std::string load_balancer_wait = "30s";
   std::string own_scheduler = "ebbway";
   std::string lease = "default/ebbway-drain";
 

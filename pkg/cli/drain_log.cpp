@@ -57,6 +57,10 @@ void DrainLog::tell(const executor::DrainEvent& event) {
   if (json_) {
     printJsonLine(nameOf(event.kind), [&](json::Writer& out) {
       out.field("node", event.node).field("pod", event.pod.str()).field("message", event.message);
+      if (event.kind == executor::EventKind::Estimate) {
+        out.field("estimatedSeconds",
+                  std::chrono::ceil<std::chrono::seconds>(event.time_left).count());
+      }
     });
   } else {
     printLine(fmt::format("{} {:<14} {}", timeOfEvent(), nameOf(event.kind),
@@ -72,10 +76,13 @@ void DrainLog::showStatus(const executor::Executor::Progress& progress,
   if (json_ || step.last || ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0) {
     return;
   }
-  std::string line = fmt::format("{}{} of {} done, {} evicted",
-                                 progress.wave > 0 ? fmt::format("Wave {}, ", progress.wave) : "",
-                                 progress.nodes_done, countOf(progress.nodes, "node"),
-                                 countOf(progress.evicted, "pod"));
+  std::string line = fmt::format("{} of {} done, {} evicted", progress.nodes_done,
+                                 countOf(progress.nodes, "node"), countOf(progress.evicted, "pod"));
+  if (progress.ends_at > step.now) {
+    line += fmt::format(
+        ", about {} left",
+        formatDuration(std::chrono::ceil<std::chrono::minutes>(*progress.ends_at - step.now)));
+  }
   if (!step.waits.empty()) {
     const executor::Wait& wait = *std::ranges::min_element(
         step.waits, {}, [](const executor::Wait& each) { return infoOf(each.reason).quiet; });

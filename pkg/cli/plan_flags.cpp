@@ -37,21 +37,31 @@ std::vector<Option> PlanFlags::commonOptions(std::string nodes_help, std::string
 }
 
 std::vector<Option> PlanFlags::styleOptions(std::string_view start_first_default) {
-  return {{"--start-first",
-           fmt::format("Start a Deployment's replacement first, where an eviction would cause an "
-                       "outage or never "
-                       "be allowed; {} by default",
-                       start_first_default),
-           &start_first},
-          {"--rolling", "Drain in waves, with nodes coming back after theirs", &rolling},
-          {"--max-unavailable",
-           "The most nodes in a wave: a number, or a percentage of those chosen; by default one "
-           "worker first, and then 20%",
-           &max_unavailable, "N"},
-          {"--replace", "With --rolling: new nodes take the old ones' place", &replace},
-          {"--shrink", "Find as many nodes as can go for good", &shrink},
-          {"--safe", "With --shrink: keep every zone, replicas' spread and room to lose a node",
-           &safe}};
+  return {
+      {"--start-first",
+       fmt::format("Start a Deployment's replacement first, where an eviction would cause an "
+                   "outage or never "
+                   "be allowed; {} by default",
+                   start_first_default),
+       &start_first},
+      {"--rolling", "Upgrade the nodes a few at a time, each coming back afterwards", &rolling},
+      {"--max-unavailable",
+       "The most nodes at once: a number, or a percentage of those chosen; by default one "
+       "worker first, and then 20%",
+       &max_unavailable, "N"},
+      {"--node-time", "With --rolling, for the estimate: how long a node's command takes",
+       &node_time, "DURATION"},
+      {"--settle",
+       "With --rolling: how long a node and its DaemonSet pods must stay Ready after its command",
+       &settle, "DURATION"},
+      {"--load-balancer-wait",
+       "With --rolling: how long a node is out of load balancers before its command; 0 leaves it "
+       "in",
+       &load_balancer_wait, "DURATION"},
+      {"--replace", "With --rolling: new nodes take the old ones' place", &replace},
+      {"--shrink", "Find as many nodes as can go for good", &shrink},
+      {"--safe", "With --shrink: keep every zone, replicas' spread and room to lose a node",
+       &safe}};
 }
 
 std::vector<Option> PlanFlags::questionOptions() {
@@ -59,6 +69,21 @@ std::vector<Option> PlanFlags::questionOptions() {
   options.insert(options.end(),
                  {rulesOption(rules, true), output.option(), output.headersOption()});
   return options;
+}
+
+Duration durationFlag(std::string_view flag, const std::string& text, Duration least) {
+  const std::optional<Duration> value = text == "0" ? Duration::zero() : parseDuration(text);
+  if (!value || *value < least) {
+    throw InputError("{} must be a duration such as 30s or 10m{}, not \"{}\"", flag,
+                     least > Duration::zero() ? ", above 0" : "", text);
+  }
+  return *value;
+}
+
+planner::Pace PlanFlags::pace() const {
+  return {durationFlag("--node-time", node_time, Duration::zero()),
+          durationFlag("--settle", settle, Duration::zero()),
+          durationFlag("--load-balancer-wait", load_balancer_wait, Duration::zero())};
 }
 
 DrainStyle PlanFlags::style() const {
@@ -76,6 +101,7 @@ planner::PlanOptions PlanFlags::planOptions(size_t chosen, Config config, Time n
                                .replace = replace,
                                .safe = safe,
                                .start_first = start_first == true,
+                               .pace = pace(),
                                .config = std::move(config),
                                .now = now};
   if (!max_unavailable.empty()) {

@@ -24,6 +24,9 @@ struct PlanFlags {
   bool strict = false;
   bool ignore_daemonsets = true;
   std::string max_unavailable;
+  std::string node_time = "5m";
+  std::string settle = "1m";
+  std::string load_balancer_wait = "30s";
   int64_t surge = 0;
 
   // Those that all three have.
@@ -35,6 +38,7 @@ struct PlanFlags {
 
   // For `plan` and `drain`.
   DrainStyle style() const;
+  planner::Pace pace() const;
   // `chosen` counts the nodes.
   planner::PlanOptions planOptions(size_t chosen, Config config, Time now) const;
 };
@@ -43,6 +47,7 @@ struct PlanFlags {
 std::string_view withoutNodeKind(std::string_view name);
 
 // These throw an InputError.
+Duration durationFlag(std::string_view flag, const std::string& text, Duration least);
 void checkFlags(const PlanFlags& flags, DrainStyle style);
 std::vector<Symbol> chooseNodes(const PlanFlags& flags, const Snapshot& snapshot);
 

@@ -59,6 +59,11 @@ void writePlanFields(json::Writer& out, const PlanReport& report) {
       }
     });
   }
+  if (const std::optional<planner::Estimate>& estimate = plan.estimate) {
+    out.field("estimatedSeconds", std::chrono::ceil<std::chrono::seconds>(estimate->total).count());
+    out.field("slowestWorkload", estimate->slowest);
+    out.field("boundBy", estimate->is_bound_by_slowest ? estimate->slowest : "");
+  }
   if (report.style == DrainStyle::Shrink) {
     const Resources freed = report.freed();
     out.key("freed").object([&] {

@@ -8,6 +8,7 @@
 #include "pkg/cli/output.h"
 #include "pkg/cli/plan_details.h"
 #include "pkg/cli/plan_report.h"
+#include "pkg/planner/estimate.h"
 
 namespace ebbway::cli {
 namespace {
@@ -66,6 +67,10 @@ void printAnswer(const PlanReport& report) {
     }
     printLine(fmt::format("{} can be drained{}.", share, how),
               plan.allDrainable() ? Tone::Good : Tone::Bad);
+  }
+  if (plan.estimate) {
+    printLine(fmt::format("With {} for each node's command, `ebbway drain` takes {}.",
+                          formatDuration(plan.estimate->node_time), describe(*plan.estimate)));
   }
   if (const std::string harm = describeHarm(plan.nodes); !harm.empty()) {
     printLine(fmt::format("That does harm: {}.", harm), Tone::Doubtful);

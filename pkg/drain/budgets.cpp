@@ -28,13 +28,6 @@ int64_t BudgetLedger::spent(const PodDisruptionBudget& budget) const {
   return entry == spent_.end() ? 0 : entry->second;
 }
 
-bool BudgetLedger::hasRoomFor(const BudgetLedger& more) const {
-  return std::ranges::all_of(more.spent_, [&](const auto& entry) {
-    const int64_t already = spent(*entry.first);
-    return already == 0 || already + entry.second <= entry.first->disruptions_allowed;
-  });
-}
-
 int64_t BudgetLedger::contentionWith(const BudgetLedger& part) const {
   int64_t rounds = 0;
   for (const auto& [budget, pods] : part.spent_) {

@@ -23,8 +23,8 @@ class BudgetLedger {
   int64_t remaining(const PodDisruptionBudget& budget) const {
     return budget.disruptions_allowed - spent(budget);
   }
-  // Whether nothing in `more` has to wait for what this holds.
-  bool hasRoomFor(const BudgetLedger& more) const;
+  // By budget. Some may be 0.
+  const absl::flat_hash_map<const PodDisruptionBudget*, int64_t>& all() const { return spent_; }
   // How many rounds of disruptions the rest of this holds, on the budgets that `part` draws on.
   int64_t contentionWith(const BudgetLedger& part) const;
 

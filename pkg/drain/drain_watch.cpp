@@ -6,15 +6,46 @@ namespace ebbway {
 namespace {
 
 constexpr size_t kMostEvictees = 2048;
+// Between two nodes of one upgrade. kured looks once an hour.
+constexpr Duration kLongestPause = std::chrono::hours{2};
 
 }  // namespace
 
-void DrainWatch::noteNode(const Node& node, Time now) {
-  if (isClosed(node)) {
-    last_activity_.try_emplace(node.name(), std::min(now, node.closed_at.value_or(now)));
-  } else {
-    forgetNode(node.name());
+void DrainWatch::noteActivity(Time now) {
+  if (!signs_ || now - active_at_ > kLongestPause) {
+    signs_ = std::make_shared<const UpgradeSigns>(UpgradeSigns{.since = now});
   }
+  active_at_ = std::max(active_at_, now);
+}
+
+void DrainWatch::noteNode(const Node& node, const Snapshot& snapshot, Time now) {
+  if (isClosed(node)) {
+    const Time closed_at = std::min(now, node.closed_at.value_or(now));
+    const auto [entry, is_new] = closed_.try_emplace(node.name(), Closed{closed_at});
+    entry->second.cordoned = entry->second.cordoned || node.unschedulable;
+    // A node's second turn belongs to another upgrade.
+    if (is_new && signs_ && signs_->returned.contains(node.name())) {
+      signs_.reset();
+    }
+    if (is_new) {
+      noteActivity(closed_at);
+    }
+    return;
+  }
+  const auto closed = closed_.extract(node.name());
+  const NodeInfo* before = closed ? snapshot.node(node.name()) : nullptr;
+  if (before != nullptr && closed.mapped().cordoned &&
+      (closed.mapped().lost_a_pod || !before->inUse())) {
+    noteActivity(now);
+    auto signs = std::make_shared<UpgradeSigns>(*signs_);
+    signs->returned.insert(node.name());
+    signs->pools.insert(node.pool);
+    signs_ = std::move(signs);
+  }
+}
+
+std::shared_ptr<const UpgradeSigns> DrainWatch::upgradeSigns(Time now) const {
+  return now - active_at_ < kQuietLimit ? signs_ : nullptr;
 }
 
 void DrainWatch::notePodGoing(const ObjectKey& key, const Snapshot& snapshot, Time now) {
@@ -22,18 +53,20 @@ void DrainWatch::notePodGoing(const ObjectKey& key, const Snapshot& snapshot, Ti
          (evictees_.size() >= kMostEvictees || now - evictees_.front().at > kQuietLimit)) {
     evictees_.pop_front();
   }
-  if (last_activity_.empty()) {
+  if (closed_.empty()) {
     return;
   }
   const auto pod =
       std::static_pointer_cast<const Pod>(snapshot.objects(Kind::Pod).valueOr(key, nullptr));
-  const auto activity = pod ? last_activity_.find(pod->node_name) : last_activity_.end();
-  if (activity == last_activity_.end() || pod->terminating()) {
+  const auto activity = pod ? closed_.find(pod->node_name) : closed_.end();
+  if (activity == closed_.end() || pod->terminating()) {
     return;
   }
   const Fate fate = fateUnderKubectl(*pod, snapshot);
   if (fate != Fate::Stays) {
-    activity->second = now;
+    activity->second.active_at = now;
+    activity->second.lost_a_pod = true;
+    noteActivity(now);
   }
   if (const Tally* siblings = snapshot.replicasOf(*pod); siblings && fate == Fate::Moves) {
     evictees_.push_back({pod, now, siblings->total.live});
@@ -42,8 +75,8 @@ void DrainWatch::notePodGoing(const ObjectKey& key, const Snapshot& snapshot, Ti
 
 DrainsUnderWay DrainWatch::current(Time now) const {
   DrainsUnderWay drains;
-  for (const auto& [name, at] : last_activity_) {
-    if (now - at < kQuietLimit) {
+  for (const auto& [name, closed] : closed_) {
+    if (now - closed.active_at < kQuietLimit) {
       drains.nodes.push_back(name);
     }
   }

@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "pkg/snapshot/snapshot.h"
+#include "pkg/drain/upgrade_signs.h"
 
 namespace ebbway {
 
@@ -28,16 +28,30 @@ class DrainWatch {
   // A node that no pod has left for this long is not being drained.
   static constexpr Duration kQuietLimit = std::chrono::minutes{10};
 
-  void noteNode(const Node& node, Time now);
-  void forgetNode(const Symbol& name) { last_activity_.erase(name); }
+  // Before the snapshot has it.
+  void noteNode(const Node& node, const Snapshot& snapshot, Time now);
+  void forgetNode(const Symbol& name) { closed_.erase(name); }
   // The snapshot's pod of that key is about to be deleted, or to start terminating.
   void notePodGoing(const ObjectKey& key, const Snapshot& snapshot, Time now);
 
   DrainsUnderWay current(Time now) const;
+  // Null unless a node has lately been closed, been left by a pod, or come back.
+  std::shared_ptr<const UpgradeSigns> upgradeSigns(Time now) const;
 
  private:
-  // By closed node.
-  absl::flat_hash_map<Symbol, Time> last_activity_;
+  struct Closed {
+    Time active_at;
+    bool lost_a_pod = false;
+    // Not merely tainted by an autoscaler, which may change its mind.
+    bool cordoned = false;
+  };
+
+  void noteActivity(Time now);
+
+  // By node.
+  absl::flat_hash_map<Symbol, Closed> closed_;
+  Time active_at_;
+  std::shared_ptr<const UpgradeSigns> signs_;
   std::deque<Evictee> evictees_;
 };
 

@@ -129,7 +129,7 @@ std::optional<Wait> Comebacks::untilSettled(const NodeInfo& node, const Node& ol
     return unwell;
   }
   const Time settled =
-      healthy_since_.try_emplace(node.node().uid, step.now).first->second + request_.settle;
+      healthy_since_.try_emplace(node.node().uid, step.now).first->second + request_.pace.settle;
   if (step.reached(settled)) {
     return std::nullopt;
   }
@@ -137,7 +137,7 @@ std::optional<Wait> Comebacks::untilSettled(const NodeInfo& node, const Node& ol
       WaitReason::Settling,
       old.name(),
       {},
-      fmt::format("{} must stay Ready for {}", node.name(), formatDuration(request_.settle))}
+      fmt::format("{} must stay Ready for {}", node.name(), formatDuration(request_.pace.settle))}
       .until(settled);
 }
 

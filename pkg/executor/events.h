@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pkg/api/object.h"
+#include "pkg/base/time.h"
 
 namespace ebbway::executor {
 
@@ -8,6 +9,7 @@ enum class EventKind : uint8_t {
   // The run.
   Resumed,
   Wave,
+  Estimate,
   Done,
   Refused,
   Stopped,
@@ -44,6 +46,8 @@ struct DrainEvent {
   Symbol node;
   ObjectKey pod;
   std::string message;
+  // For an Estimate.
+  Duration time_left{0};
 };
 
 }  // namespace ebbway::executor

@@ -34,6 +34,10 @@ class Evictor {
   // Chooses evictions from these nodes. Returns the node of a pod that lacks a place, if that is
   // what holds them all up.
   std::optional<Symbol> evictFrom(std::span<const Leavers> nodes, const Look& look);
+  const Replacements& replacements() const { return replacements_; }
+  // With a stand-in, on its old node, for each replacement that has no node yet.
+  std::pair<Snapshot, std::vector<ObjectKey>> withStandIns(std::span<const Symbol> nodes,
+                                                           const Look& look) const;
   // Lifts the taints unless a replacement still needs them.
   void stopSteering();
   void writeTaints(Calls& calls, Step& step) { taints_.write(calls, step); }
@@ -46,9 +50,6 @@ class Evictor {
   bool othersNeedRoomFirst(std::span<const Symbol> nodes) const;
   void awaitEvicted(std::span<const Leavers> nodes, std::span<const Candidate> candidates,
                     Step& step) const;
-  // With a stand-in, on its old node, for each replacement that has no node yet.
-  std::pair<Snapshot, std::vector<ObjectKey>> withStandIns(std::span<const Symbol> nodes,
-                                                           const Look& look) const;
   bool mayGoAnyway(const Candidate& candidate) const;
   RoomAnswer roomFor(std::span<const Candidate> candidates, std::span<const Symbol> nodes,
                      const Look& look) const;

@@ -68,17 +68,20 @@ Executor::Executor(DrainRequest request, const Start& start, const Snapshot& sna
       marks_(marksAtStart(request_, start, snapshot, found)),
       phases_(request_, marks_, snapshot),
       evictor_(request_, marks_, snapshot),
-      deadlines_(request_.timeout, request_.settle, marks_.wanted(), now),
+      window_(request_, marks_, evictor_),
+      deadlines_(request_.timeout, request_.pace.settle, marks_.wanted(), now),
       partial_(start.partial ||
                std::ranges::any_of(marks_.wanted() | std::views::values, &Mark::partial)) {
   request_.plan.find_shortfall = false;
   request_.plan.by_drain = true;
+  request_.plan.pace.reset();
   request_.plan.stay_cordoned = cordonedByOthers(snapshot, marks_.wanted());
 }
 
 Executor::Progress Executor::progress() const {
   const Phase goal = request_.style == planner::DrainStyle::Rolling ? Phase::Done : Phase::Emptied;
   Progress progress = progress_;
+  progress.ends_at = forecast_.end();
   for (const Mark& mark : marks_.wanted() | std::views::values) {
     progress.nodes_done += mark.phase >= goal ? 1 : 0;
     progress.nodes += mark.phase != Phase::Helping ? 1 : 0;
@@ -128,37 +131,78 @@ std::vector<Symbol> Executor::nodesToCome() const {
                            }) | std::views::keys};
 }
 
-void Executor::startWave(const Look& look) {
-  if (nodesToCome().empty() && !put_off_.reconsider(look.seen, progress().nodes_done)) {
-    all_done_ = true;
+size_t Executor::freePlaces(bool idle, const Look& look) {
+  if (request_.style != planner::DrainStyle::Rolling) {
+    return SIZE_MAX;
+  }
+  std::vector<Symbol> lost = lostNodes(marks_);
+  std::erase_if(lost, [&](const Symbol& name) {
+    return window_.holds(name) && infoOf(marks_.wanted().at(name).phase).closed;
+  });
+  size_t limit = request_.plan.max_unavailable.value_or(SIZE_MAX);
+  if (idle && lost.size() >= limit) {
+    look.step.waits.push_back(waitForLost({}, lost));
+  }
+  limit -= std::min(limit, lost.size() + window_.inHand());
+  // The first worker goes alone, and is done before any other starts.
+  request_.plan.canary =
+      request_.plan.canary && !(idle && anyWorkerIsUpgraded(marks_.wanted(), look.seen));
+  return request_.plan.canary ? std::min<size_t>(limit, idle ? 1 : 0) : limit;
+}
+
+WaveChoice Executor::nextNodes(std::span<const Symbol> left, bool idle, const Look& look) {
+  const size_t places = freePlaces(idle, look);
+  // What keeps a node out may pass with no node coming or going.
+  if (places == 0 ||
+      (std::pair{window_.inHand(), idle} == at_last_try_ && !look.step.reached(plan_again_at_))) {
+    if (places > 0 && idle && no_wave_) {
+      look.step.waits.push_back(*no_wave_);
+    }
+    return {};
+  }
+  control_plane_is_done_ =
+      control_plane_is_done_ || std::ranges::none_of(marks_.wanted(), [&](const auto& entry) {
+        const auto& [name, mark] = entry;
+        return mark.isMember() && mark.phase != Phase::Done && marks_.exists(name) &&
+               isControlPlane(*look.seen.node(name));
+      });
+  WaveChoice wave;
+  if (request_.style == planner::DrainStyle::Rolling && control_plane_is_done_) {
+    wave = window_.choose(left, places, forecast_, look);
+  }
+  if (wave.nodes.empty() && idle) {
+    wave = chooseWave({left.begin(), left.end()}, places, marks_.wanted(), look.rules, request_);
+  }
+  no_wave_ = wave.obstacle;
+  if (no_wave_) {
+    look.step.waits.push_back(*no_wave_);
+  }
+  at_last_try_ = {window_.inHand() + wave.nodes.size(), idle && wave.nodes.empty()};
+  plan_again_at_ = look.step.now + (wave.nodes.size() < places ? kPlanAgainAfter : Duration{0});
+  look.step.reached(plan_again_at_);
+  return wave;
+}
+
+void Executor::moveOn(bool idle, const Look& look) {
+  if (nodesToCome().empty() && !(idle && put_off_.reconsider(look.seen, progress().nodes_done))) {
+    all_done_ = idle;
+    return;
+  }
+  // Every node is marked as a member before the first is touched.
+  if (idle && !marks_.allWritten()) {
     return;
   }
   const std::vector<Symbol> left = nodesToCome();
-  // Every node is marked as a member before the first is touched, and the plan counts on the room
-  // of those that are back.
-  if (!marks_.allWritten() || !marks_.areShown(look.step)) {
-    return;
+  if (forecast_.isDue(left.size())) {
+    forecast_.revise(planner::Course::of(left, look.rules, request_.pace), look.step);
   }
-  if (no_wave_ && !look.step.reached(plan_again_at_)) {
-    look.step.waits.push_back(*no_wave_);
-    return;
+  if (const WaveChoice wave = nextNodes(left, idle, look); !wave.nodes.empty()) {
+    startWave(wave, idle, look);
   }
+}
+
+void Executor::startWave(const WaveChoice& wave, bool idle, const Look& look) {
   const bool rolling = request_.style == planner::DrainStyle::Rolling;
-  const std::vector<Symbol> lost = rolling ? lostNodes(marks_) : std::vector<Symbol>{};
-  const size_t limit = request_.plan.max_unavailable.value_or(SIZE_MAX);
-  if (lost.size() >= limit) {
-    look.step.waits.push_back(waitForLost({}, lost));
-    return;
-  }
-  const WaveChoice wave =
-      chooseWave(left, limit - lost.size(), marks_.wanted(), look.rules, request_);
-  no_wave_ = wave.obstacle;
-  if (no_wave_) {
-    plan_again_at_ = look.step.now + kPlanAgainAfter;
-    look.step.reached(plan_again_at_);
-    look.step.waits.push_back(*no_wave_);
-    return;
-  }
   for (const auto& [name, mark] : marks_.wanted()) {
     if (rolling && mark.was_down && !mark.begun) {
       look.step.events.push_back(
@@ -187,8 +231,13 @@ void Executor::startWave(const Look& look) {
     mark.begun = true;
   }
   // Under our own cordon, theirs would no longer show.
-  request_.plan.stay_cordoned = cordonedByOthers(look.seen, marks_.wanted());
-  phases_.startWave(wave.nodes, look.seen, look.step.now);
+  std::erase_if(request_.plan.stay_cordoned,
+                [&](const Symbol& name) { return !window_.holds(name); });
+  request_.plan.stay_cordoned.append_range(cordonedByOthers(look.seen, marks_.wanted()));
+  if (rolling) {
+    window_.add(wave.nodes, look);
+  }
+  phases_.startWave(wave.nodes, !idle, look.seen, look.step.now);
   deadlines_.noteProgress(look.step.now);
 }
 
@@ -202,7 +251,7 @@ void Executor::decide(const Snapshot& seen, Step& step) {
   const Look look{seen, rules, calls_, step};
 
   const bool moved = evictor_.followReplacements(look);
-  const NodePhases::Survey survey = phases_.advance(!running, look);
+  const NodePhases::Survey survey = phases_.advance(!running, evictor_.replacements(), look);
   if (moved || survey.progress) {
     deadlines_.noteProgress(step.now);
   }
@@ -210,17 +259,22 @@ void Executor::decide(const Snapshot& seen, Step& step) {
     return;
   }
   evictor_.followHandovers(look);
-  if (survey.cordons_lag || survey.command_started || survey.to_empty.empty()) {
+  if (survey.command_started || survey.to_empty.empty()) {
     evictor_.stopSteering();
   } else if (const std::optional<Symbol> stuck = evictor_.evictFrom(survey.to_empty, look);
              stuck && request_.style == planner::DrainStyle::Rolling && survey.in_hand > 1) {
     // With the wave's other nodes back, there may be room for it.
     phases_.giveBack(*stuck, "its pods lack room, so it goes in a later wave");
   }
-  if (survey.in_hand == 0 &&
-      std::ranges::all_of(marks_.wanted() | std::views::values,
-                          [](const Mark& mark) { return mark.replacements.empty(); })) {
-    startWave(look);
+  if (request_.style == planner::DrainStyle::Rolling) {
+    window_.follow(look);
+    if (!survey.command_started) {
+      moveOn(window_.isIdle(), look);
+    }
+  } else if (survey.in_hand == 0 &&
+             std::ranges::all_of(marks_.wanted() | std::views::values,
+                                 [](const Mark& mark) { return mark.replacements.empty(); })) {
+    moveOn(true, look);
   }
 }
 
@@ -268,6 +322,7 @@ bool Executor::putOff(const Wait& late, const Snapshot& seen, Step& step) {
     put_off_.add(name, late, progress().nodes_done);
   }
   no_wave_.reset();
+  plan_again_at_ = {};
   deadlines_.noteProgress(step.now);
   step.wake_at = step.now;
   return true;
@@ -377,6 +432,7 @@ void Executor::windDown(Step& step) {
 }
 
 void Executor::record(Step& step) {
+  forecast_.follow(step);
   for (const DrainEvent& event : step.events) {
     if (event.kind == EventKind::Evicted) {
       ++progress_.evicted;

@@ -5,6 +5,7 @@
 #include "pkg/executor/node_phases.h"
 #include "pkg/executor/put_off.h"
 #include "pkg/executor/start.h"
+#include "pkg/executor/window.h"
 
 namespace ebbway::executor {
 
@@ -17,6 +18,8 @@ class Executor final : public Reconciler {
     size_t nodes_done = 0;
     size_t nodes = 0;
     size_t evicted = 0;
+    // When an upgrade should end, once a node is back.
+    std::optional<Time> ends_at;
   };
 
   // `found` are the marks on the snapshot's nodes.
@@ -40,7 +43,11 @@ class Executor final : public Reconciler {
   void heedInterrupts(int interrupts, Step& step);
   void decide(const Snapshot& seen, Step& step);
   std::vector<Symbol> nodesToCome() const;
-  void startWave(const Look& look);
+  // How many nodes may start now. The step is told if nodes that are down leave no room.
+  size_t freePlaces(bool idle, const Look& look);
+  WaveChoice nextNodes(std::span<const Symbol> left, bool idle, const Look& look);
+  void startWave(const WaveChoice& wave, bool idle, const Look& look);
+  void moveOn(bool idle, const Look& look);
   void stopFor(const Wait& cause, Course course);
   bool putOff(const Wait& late, const Snapshot& seen, Step& step);
   void onOverdue(const Wait& late, Step& step);
@@ -59,6 +66,8 @@ class Executor final : public Reconciler {
   NodeMarks marks_;
   NodePhases phases_;
   Evictor evictor_;
+  Window window_;
+  Forecast forecast_;
   Deadlines deadlines_;
   bool partial_;
   PutOff put_off_;
@@ -66,6 +75,9 @@ class Executor final : public Reconciler {
   // Why there is no next wave, and when to plan again.
   std::optional<Wait> no_wave_;
   Time plan_again_at_;
+  // How many nodes were in hand at the last try, and whether the window was idle.
+  std::pair<size_t, bool> at_last_try_;
+  bool control_plane_is_done_ = false;
 
   Course course_ = Course::Running;
   bool all_done_ = false;

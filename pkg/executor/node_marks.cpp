@@ -55,17 +55,20 @@ bool NodeMarks::allWritten() const {
   });
 }
 
-bool NodeMarks::areShown(Step& step) const {
-  bool all = true;
-  for (const auto& [name, entry] : nodes_) {
-    if (entry.exists && entry.node->unschedulable != entry.cordoned &&
-        !step.reached(entry.written_at + kLongestLag)) {
-      step.waits.push_back(Wait{WaitReason::WatchLags, name, {}, "the watch is behind"}.until(
-          entry.written_at + kLongestLag));
-      all = false;
-    }
+bool NodeMarks::isShown(const Symbol& name, Step& step) const {
+  const Entry& entry = nodes_.at(name);
+  if (!entry.exists) {
+    return true;
   }
-  return all;
+  if (!carries(name, [&](const Mark& mark) { return mark.cordons == wanted_.at(name).cordons; })) {
+    return false;
+  }
+  if (entry.node->unschedulable == entry.cordoned || step.reached(entry.written_at + kLongestLag)) {
+    return true;
+  }
+  step.waits.push_back(Wait{WaitReason::WatchLags, name, {}, "the watch is behind"}.until(
+      entry.written_at + kLongestLag));
+  return false;
 }
 
 void NodeMarks::follow(const Snapshot& snapshot) {

@@ -25,8 +25,9 @@ class NodeMarks {
   // Whether an event about it waits for a write.
   bool isChanging(const Symbol& name) const;
   bool allWritten() const;
-  // Waits until the snapshot shows what the writes did to cordons. Returns whether it does.
-  bool areShown(Step& step) const;
+  // Waits until the node's cordon is written as wanted, and the snapshot shows it. Returns whether
+  // it does.
+  bool isShown(const Symbol& name, Step& step) const;
 
   // The user hears of a change only once a crash can no longer lose it. The mark is written even if
   // it is as before.

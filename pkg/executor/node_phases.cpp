@@ -33,8 +33,8 @@ NodePhases::NodePhases(const DrainRequest& request, NodeMarks& marks, const Snap
     : request_(request),
       marks_(marks),
       comebacks_(request),
-      balancers_(marks, request.load_balancer_wait),
-      leases_(marks, snapshot, 2 * request.timeout + request.settle) {
+      balancers_(marks, request.pace.load_balancer_wait),
+      leases_(marks, snapshot, 2 * request.timeout + request.pace.settle) {
   Time newest_old_node = Time::max();
   for (auto& [name, mark] : marks.wanted()) {
     if (!infoOf(mark.phase).closed) {
@@ -73,11 +73,15 @@ void NodePhases::enter(Phase phase, const Symbol& name) {
   inspections_.forget(name);
 }
 
-void NodePhases::startWave(std::span<const Symbol> nodes, const Snapshot& snapshot, Time now) {
-  const Time newest_node = comebacks_.noteOldNodes(snapshot);
+void NodePhases::startWave(std::span<const Symbol> nodes, bool beside_others,
+                           const Snapshot& snapshot, Time now) {
+  // A new node may be there for one that is in hand.
+  const Time newest_node =
+      comebacks_.noteOldNodes(snapshot, beside_others ? Time::min() : Time::max());
+  ++waves_;
   for (const Symbol& name : nodes) {
     enter(Phase::Draining, name);
-    tracks_[name] = {};
+    tracks_[name] = {.wave = waves_};
     Mark& mark = marks_.wanted().at(name);
     mark.cordons = true;
     mark.cordoned_at = std::chrono::floor<std::chrono::seconds>(now);
@@ -91,7 +95,16 @@ void NodePhases::startWave(std::span<const Symbol> nodes, const Snapshot& snapsh
   }
 }
 
-NodePhases::Survey NodePhases::advance(bool winding_down, const Look& look) {
+NodePhases::Survey NodePhases::advance(bool winding_down, const Replacements& replacements,
+                                       const Look& look) {
+  // Once replacements are known to start, a command need not wait for one that nobody misses. Its
+  // node stays in hand until it is Ready.
+  awaiting_.clear();
+  for (const Replacements::UnderWay& each : replacements.underWay()) {
+    if (!each.replacement.waits_for_node && !(pods_start_again_ && each.is_covered)) {
+      awaiting_.insert(each.node);
+    }
+  }
   Survey survey;
   for (auto& [name, mark] : marks_.wanted()) {
     if (!marks_.exists(name) && mark.phase >= Phase::Back) {
@@ -110,6 +123,10 @@ NodePhases::Survey NodePhases::advance(bool winding_down, const Look& look) {
     survey.in_hand +=
         mark.phase >= Phase::Draining && mark.phase <= Phase::Back && !is_over ? 1 : 0;
   }
+  const auto wave_of = [&](const Leavers& each) { return tracks_.at(each.node).wave; };
+  std::erase_if(survey.to_empty,
+                [&](const Leavers& each) { return wave_of(each) >= survey.lagging_wave; });
+  std::ranges::stable_sort(survey.to_empty, {}, wave_of);
   return survey;
 }
 
@@ -126,6 +143,13 @@ std::vector<Symbol> NodePhases::underCommand() const {
 }
 
 void NodePhases::assumeIn(Snapshot& snapshot) const {
+  for (const auto& [name, mark] : marks_.wanted()) {
+    if (mark.phase == Phase::Draining && marks_.exists(name) && !marks_.node(name)->unschedulable) {
+      auto closed = std::make_shared<Node>(*marks_.node(name));
+      closed->unschedulable = closed->departing = true;
+      snapshot.put(std::move(closed));
+    }
+  }
   for (const Symbol& name : underCommand()) {
     if (marks_.exists(name)) {
       takeDown(name, snapshot);
@@ -223,7 +247,7 @@ void NodePhases::whileDraining(const Visit& visit) {
   }
   const NodeInfo& node = *look.assumed().node(name);
   if (!guardCordon(visit) || (!mark.listed && !watchHasCaughtUp(visit))) {
-    survey.cordons_lag = true;
+    survey.lagging_wave = std::min(survey.lagging_wave, track.wave);
     return;
   }
   if (!mark.listed) {
@@ -235,8 +259,11 @@ void NodePhases::whileDraining(const Visit& visit) {
   if (mark.cordoned_at == Time{} || mark.cordoned_at > look.step.now) {
     mark.cordoned_at = std::chrono::floor<std::chrono::seconds>(look.step.now);
   }
-  if (!pods.empty() ||
-      std::ranges::contains(mark.replacements, false, &PendingReplacement::waits_for_node)) {
+  track.replaced_any = track.replaced_any ||
+                       std::ranges::any_of(mark.replacements, [](const PendingReplacement& each) {
+                         return each.ready > 0 && !each.waits_for_node;
+                       });
+  if (!pods.empty() || awaiting_.contains(name)) {
     survey.to_empty.push_back({name, std::move(pods), mark.cordoned_at});
     return;
   }
@@ -248,6 +275,8 @@ void NodePhases::whileDraining(const Visit& visit) {
   }
   enter(Phase::Emptied, name);
   if (isRolling()) {
+    pods_start_again_ =
+        pods_start_again_ || (track.wave >= first_with_one_back_ && track.replaced_any);
     mark.emptied_at = look.step.now;
     mark.heartbeat.beat.clear();
   }
@@ -382,6 +411,7 @@ void NodePhases::whileUpgraded(const Visit& visit) {
   enter(Phase::Back, name);
   mark.cordons = replaced;
   mark.was_down = false;
+  first_with_one_back_ = std::min(first_with_one_back_, waves_ + 1);
   if (!replaced) {
     balancers_.putBack(name, look.step.now);
   }

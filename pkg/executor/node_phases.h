@@ -17,10 +17,11 @@ class NodePhases {
  public:
   // What one look has found.
   struct Survey {
-    // The nodes that are being drained, and still hold pods or await replacements.
+    // The nodes that are being drained, and still hold pods or await replacements, in the order
+    // that they started. None is touched while a replacement could land on another of its wave.
     std::vector<Leavers> to_empty;
-    // None of those may be touched yet: a replacement could land on a node that is about to go.
-    bool cordons_lag = false;
+    // The first wave of which a node's cordon is not yet sure.
+    size_t lagging_wave = SIZE_MAX;
     // The look takes that node to be up, so nothing more may be decided on it.
     bool command_started = false;
     // How many nodes are between their cordon and their end.
@@ -32,10 +33,13 @@ class NodePhases {
   // looked at afresh.
   NodePhases(const DrainRequest& request, NodeMarks& marks, const Snapshot& snapshot);
 
-  void startWave(std::span<const Symbol> nodes, const Snapshot& snapshot, Time now);
+  // `beside_others` says that nodes are still in hand.
+  void startWave(std::span<const Symbol> nodes, bool beside_others, const Snapshot& snapshot,
+                 Time now);
   // With `winding_down`, only nodes whose command has started get on.
-  Survey advance(bool winding_down, const Look& look);
-  // Those whose command has started, and that are not back, are down.
+  Survey advance(bool winding_down, const Replacements& replacements, const Look& look);
+  // Those that are being drained are cordoned. Those whose command has started, and that are not
+  // back, are down.
   void assumeIn(Snapshot& snapshot) const;
   // Ends every step, whether or not the cluster can be seen.
   void endStep(Calls& calls, Step& step);
@@ -63,12 +67,15 @@ class NodePhases {
  private:
   // What a later run can find out for itself.
   struct Track {
+    size_t wave = 0;
     // When the watch first showed the cordon.
     std::optional<Time> cordon_seen_at;
     // Snapshot::uncordonsOf at that time.
     int uncordons = 0;
     int cordons_lifted = 0;
     Residents residents;
+    // A pod that served has left it for another node.
+    bool replaced_any = false;
     // A read past the watch has shown it to be empty.
     bool verified = false;
     // Its command has started, in this run or an earlier one.
@@ -114,6 +121,13 @@ class NodePhases {
   Comebacks comebacks_;
   LoadBalancers balancers_;
   NodeLeases leases_;
+  size_t waves_ = 0;
+  // The first wave that started with a node back.
+  size_t first_with_one_back_ = SIZE_MAX;
+  // A node of that wave or a later one has had all its replacements become Ready.
+  bool pods_start_again_ = false;
+  // The nodes that still wait for a replacement, as of this look.
+  absl::flat_hash_set<Symbol> awaiting_;
   bool all_know_it_has_begun_ = false;
 };
 

@@ -39,7 +39,7 @@ Replacements::UnderWay stateOf(const Symbol& node, const Mark& mark,
                                const PendingReplacement& replacement, const Look& look) {
   const Workload& workload = look.rules.workloads().find(replacement.workload);
   const Pod* old = look.seen.find<Pod>(replacement.pod);
-  return {
+  Replacements::UnderWay state{
       .node = node,
       .replacement = replacement,
       .unbound = std::max<int64_t>(
@@ -47,6 +47,9 @@ Replacements::UnderWay stateOf(const Symbol& node, const Mark& mark,
       .made = isWhole(workload, replacement) || std::ssize(workload.pending) > replacement.pending,
       .ended = old == nullptr || old->uid != replacement.uid,
       .parked = replacement.waits_for_node && mark.cordons};
+  state.is_covered =
+      state.unbound == 0 && workload.is_service && workload.available(look.step.now) > 0;
+  return state;
 }
 
 Wait waitFor(const Replacements::UnderWay& each, const Look& look) {

@@ -24,6 +24,8 @@ class Replacements {
     bool ended = false;
     // It waits for its node, which is not back yet.
     bool parked = false;
+    // It has a node, and another pod of its workload serves until it is Ready.
+    bool is_covered = false;
   };
 
   // Takes those that are over off the marks, and says what the others wait for. Returns whether any

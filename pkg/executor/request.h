@@ -24,9 +24,7 @@ struct DrainRequest {
   // Its pods are steered by `ebbway serve`.
   Symbol own_scheduler{"ebbway"};
   Duration timeout = std::chrono::minutes{10};
-  Duration settle = std::chrono::minutes{1};
-  // How long a node is out of load balancers before its command. With 0 it stays in them.
-  Duration load_balancer_wait = std::chrono::seconds{30};
+  planner::Pace pace;
 };
 
 }  // namespace ebbway::executor

@@ -14,6 +14,8 @@ using planner::Order;
 using planner::Placement;
 using planner::Simulation;
 
+// For rehearsals at each step. It allows a small drain all that a plan gives it.
+constexpr planner::Work kStepEffort = 400'000;
 constexpr planner::Work kLandingEffort = 150'000;
 // Beyond this, nodes that have not been proved safe count as unsafe.
 constexpr planner::Work kSteeringEffort = 10'000'000;
@@ -34,7 +36,7 @@ class RoomFinder {
 
   RoomAnswer find() && {
     const planner::Wave wave = idsOf(question_.nodes, simulation_);
-    const bool tight = findRisk(simulation_, rules_, {&wave, 1}).has_value();
+    const bool tight = findRisk(simulation_, rules_, {&wave, 1}, kStepEffort).has_value();
     for (const NodeId id : wave) {
       simulation_.close(id);
     }
@@ -229,6 +231,26 @@ RoomAnswer findRoom(const planner::PodRules& rules, RoomQuestion question,
     std::erase_if(question.candidates,
                   [&](const ObjectKey& key) { return gang_of(key) == gang_of(held->pod); });
   }
+}
+
+std::optional<std::vector<Symbol>> roomToSpare(const planner::PodRules& rules,
+                                               std::span<const Symbol> draining,
+                                               std::span<const Symbol> more) {
+  Simulation simulation{rules.snapshot(), rules};
+  const planner::Wave added = idsOf(more, simulation);
+  planner::Wave all = idsOf(draining, simulation);
+  all.append_range(added);
+  if (findRisk(simulation, rules, {&all, 1}, kStepEffort)) {
+    return std::nullopt;
+  }
+  for (const NodeId id : all) {
+    simulation.close(id);
+  }
+  std::vector<Symbol> destinations;
+  for (const Placement::Step& step : evacuate(simulation, rules, added, {}).placement.steps) {
+    destinations.push_back(simulation.node(step.to).name());
+  }
+  return destinations;
 }
 
 bool isTight(const planner::PodRules& rules, std::span<const Symbol> nodes) {

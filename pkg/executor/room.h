@@ -28,6 +28,12 @@ struct RoomAnswer {
 RoomAnswer findRoom(const planner::PodRules& rules, RoomQuestion question,
                     const DrainRequest& request);
 
+// Where the pods of `more` may go, if they and those of the nodes that are `draining` all find a
+// place whatever the scheduler chooses.
+std::optional<std::vector<Symbol>> roomToSpare(const planner::PodRules& rules,
+                                               std::span<const Symbol> draining,
+                                               std::span<const Symbol> more);
+
 // Whether the scheduler's own choices could strand a pod if these nodes were drained together.
 bool isTight(const planner::PodRules& rules, std::span<const Symbol> nodes);
 

@@ -13,14 +13,6 @@ namespace {
 
 using planner::WarningReason;
 
-// Waiting and steering avert the other harms.
-bool cannotBeAverted(const planner::Warning& warning, const DrainRequest& request) {
-  return warning.reason == WarningReason::Outage || warning.reason == WarningReason::GangRestarts ||
-         warning.reason == WarningReason::ReplacementDiffers ||
-         (request.evict_anyway && (warning.reason == WarningReason::JobFails ||
-                                   warning.reason == WarningReason::AsksNotToMove));
-}
-
 std::string whatBecomesOf(const Pod& pod, const Snapshot& snapshot, const DrainRequest& request) {
   if (request.evict_anyway) {
     return "--evict-anyway evicts it at once";
@@ -44,18 +36,10 @@ void sayWhatIsWaitedOut(planner::Plan& plan, const Snapshot& snapshot,
   }
 }
 
-bool anyWorkerIsUpgraded(const Marks& marks, const Snapshot& snapshot) {
-  return std::ranges::any_of(marks, [&](const auto& entry) {
-    const NodeInfo* node = snapshot.node(entry.first);
-    return entry.second.isMember() && entry.second.emptied_at != Time{} &&
-           (node == nullptr || !isControlPlane(*node));
-  });
-}
-
 void forbidHarm(planner::Plan& plan, const DrainRequest& request) {
   for (planner::NodePlan& node : plan.nodes) {
     std::erase_if(node.warnings, [&](const planner::Warning& warning) {
-      if (!cannotBeAverted(warning, request)) {
+      if (!isForbidden(warning, request)) {
         return false;
       }
       node.blockers.push_back({.pod = warning.pod,
@@ -68,7 +52,8 @@ void forbidHarm(planner::Plan& plan, const DrainRequest& request) {
   }
   for (std::vector<Symbol>& wave : plan.waves) {
     std::erase_if(wave, [&](const Symbol& name) {
-      return !std::ranges::find(plan.nodes, name, &planner::NodePlan::name)->drainable();
+      return request.strict &&
+             !std::ranges::find(plan.nodes, name, &planner::NodePlan::name)->drainable();
     });
   }
   std::erase_if(plan.waves, [](const std::vector<Symbol>& wave) { return wave.empty(); });
@@ -92,6 +77,25 @@ void countOnNewNodes(planner::Plan& plan, planner::DrainStyle style) {
 }
 
 }  // namespace
+
+// Waiting and steering avert the other harms.
+bool isForbidden(const planner::Warning& warning, const DrainRequest& request) {
+  if (!request.strict) {
+    return false;
+  }
+  return warning.reason == WarningReason::Outage || warning.reason == WarningReason::GangRestarts ||
+         warning.reason == WarningReason::ReplacementDiffers ||
+         (request.evict_anyway && (warning.reason == WarningReason::JobFails ||
+                                   warning.reason == WarningReason::AsksNotToMove));
+}
+
+bool anyWorkerIsUpgraded(const Marks& marks, const Snapshot& snapshot) {
+  return std::ranges::any_of(marks, [&](const auto& entry) {
+    const NodeInfo* node = snapshot.node(entry.first);
+    return entry.second.isMember() && entry.second.emptied_at != Time{} &&
+           (node == nullptr || !isControlPlane(*node));
+  });
+}
 
 std::vector<Symbol> cordonedByOthers(const Snapshot& snapshot, const Marks& marks) {
   std::vector<Symbol> cordoned;
@@ -161,9 +165,7 @@ planner::Plan planDrain(planner::DrainStyle style, const Snapshot& snapshot, con
     countOnNewNodes(plan, style);
     plan.shortfall.reset();
   }
-  if (request.strict) {
-    forbidHarm(plan, request);
-  }
+  forbidHarm(plan, request);
   sayWhatIsWaitedOut(plan, snapshot, request);
   return plan;
 }

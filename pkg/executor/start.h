@@ -31,10 +31,13 @@ std::optional<std::string> otherRunIn(const Marks& marks, std::string_view run);
 // A run that was cut off early may have told autoscalers to keep nodes, which a shrink would heed.
 Snapshot withoutOurHolds(Snapshot snapshot, const Marks& marks);
 
+bool anyWorkerIsUpgraded(const Marks& marks, const Snapshot& snapshot);
 std::vector<Symbol> cordonedByOthers(const Snapshot& snapshot, const Marks& marks);
 
 // Which nodes a shrink frees is settled at the start, and from then on it is a plain drain.
 planner::DrainStyle waveStyleOf(const DrainRequest& request);
+
+bool isForbidden(const planner::Warning& warning, const DrainRequest& request);
 
 // What --strict forbids counts as a blocker, and with --scale-up a mere lack of room does not.
 planner::Plan planDrain(planner::DrainStyle style, const Snapshot& snapshot, const Marks& marks,

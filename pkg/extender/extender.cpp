@@ -52,6 +52,7 @@ Extender::Call Extender::begin(Pod& pod) {
     call.snapshot.erase(Kind::Pod, pod.key);
   }
   core->admit(pod, call.snapshot, call.now);
+  call.upgrade = store_.upgradeSigns(now);
   if (call.config.steer_drains && freshness == Freshness::Current &&
       !call.snapshot.departingNodes().empty()) {
     if (DrainsUnderWay drains = store_.drains();

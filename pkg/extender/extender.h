@@ -55,9 +55,10 @@ class Extender {
     std::vector<Setback> setbacks;
     // Empty unless the pod replaces one from a node that is being drained.
     DrainsUnderWay drains;
+    std::shared_ptr<const UpgradeSigns> upgrade;
 
     ScoringContext among(Nodes nodes, Random& random) const {
-      return {snapshot, pod, nodes, random, {}, setbacks};
+      return {snapshot, pod, nodes, random, {}, setbacks, nullptr, upgrade.get()};
     }
   };
 

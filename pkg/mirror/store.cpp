@@ -45,6 +45,11 @@ DrainsUnderWay Store::drains() const {
   return drain_watch_.current(now);
 }
 
+std::shared_ptr<const UpgradeSigns> Store::upgradeSigns(Time now) const {
+  const std::scoped_lock lock{mutex_};
+  return drain_watch_.upgradeSigns(now);
+}
+
 void Store::put(std::shared_ptr<Object> object) {
   const Time now = clock_();
   const std::scoped_lock lock{mutex_};
@@ -53,7 +58,7 @@ void Store::put(std::shared_ptr<Object> object) {
 
 void Store::putLocked(std::shared_ptr<Object> object, Time now) {
   if (object->kind == Kind::Node) {
-    drain_watch_.noteNode(static_cast<const Node&>(*object), now);
+    drain_watch_.noteNode(static_cast<const Node&>(*object), snapshot_, now);
   }
   if (object->kind != Kind::Pod) {
     pins_may_be_stale_ |= changesPins(snapshot_.find(object->kind, object->key), *object) ||

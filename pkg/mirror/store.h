@@ -26,6 +26,7 @@ class Store {
 
   Snapshot current() const;
   DrainsUnderWay drains() const;
+  std::shared_ptr<const UpgradeSigns> upgradeSigns(Time now) const;
 
   void put(std::shared_ptr<Object> object);
   // Calls get their turns in between.

@@ -15,6 +15,7 @@ constexpr size_t kSkipsPerCheck = 32;
 // that kube-scheduler ever samples.
 constexpr Work kWholeRankingEffort = 1'000'000;
 constexpr size_t kSmallestSample = 100;
+constexpr size_t kUpgradeSample = 24;
 
 }  // namespace
 
@@ -24,10 +25,10 @@ Placer::NodeIds Placer::scan(const Mover& mover, size_t most, bool to_rank) {
   }
   const NodeFilter filter = simulation_.prepare(mover.replacement, to_rank);
   const Resources& wanted = mover.replacement.spec->requests;
-  const auto among = [&](std::optional<bool> last_resort) {
+  const auto among = [&](std::optional<bool> last_resort, size_t enough) {
     size_t checked = 0;
     NodeIds fitting = filter.sample(
-        simulation_.nodeCount(), most, cursors_[last_resort.value_or(false) ? 1 : 0],
+        simulation_.nodeCount(), enough, cursors_[last_resort.value_or(false) ? 1 : 0],
         [&](NodeId id) -> const NodeInfo* {
           ++checked;
           const NodeInfo& info = simulation_.node(id);
@@ -36,15 +37,21 @@ Placer::NodeIds Placer::scan(const Mover& mover, size_t most, bool to_rank) {
         [&](NodeId from, NodeId end) {
           return simulation_.nextWithRoom(from, end, wanted, last_resort);
         });
-    const size_t skipped = fitting.size() < most ? simulation_.nodeCount() - checked : 0;
+    const size_t skipped = fitting.size() < enough ? simulation_.nodeCount() - checked : 0;
     simulation_.spend(static_cast<Work>(checked + skipped / kSkipsPerCheck));
     return fitting;
   };
-  if (!heeds_last_resort_ || to_rank) {
-    return among(std::nullopt);
+  // In an upgrade one of the finished nodes nearly always wins, so a small sample is enough.
+  if (to_rank && simulation_.isUpgrading() && most < simulation_.nodeCount()) {
+    NodeIds found = among(false, kUpgradeSample);
+    found.append_range(among(true, kUpgradeSample - found.size() / 2));
+    return found;
   }
-  NodeIds found = among(false);
-  return found.empty() ? among(true) : std::move(found);
+  if (!heeds_last_resort_ || to_rank) {
+    return among(std::nullopt, most);
+  }
+  NodeIds found = among(false, most);
+  return found.empty() ? among(true, most) : std::move(found);
 }
 
 void Placer::evictIfLate(size_t mover) {
@@ -80,8 +87,13 @@ Placement::Step Placer::ranked(size_t mover, const NodeIds& nodes) {
     return term.topology_key != keys::kHostname && term.selector.matches(pod.labels);
   };
   const PlacementRules& rules = pod.rules();
+  // The extender cannot know as much of another drainer's upgrade as its plan does.
+  const bool by_turn =
+      simulation_.isUpgrading() && std::ranges::any_of(nodes, [&](NodeId id) {
+        return simulation_.room(id).last_resort != simulation_.room(nodes[best]).last_resort;
+      });
   return {mover, nodes[best],
-          simulation_.nodeCount() <= kSmallestSample &&
+          simulation_.nodeCount() <= kSmallestSample && !by_turn &&
               std::ranges::count(ranks, ranks[best]) == 1 &&
               !pod.spec->tolerates({keys::kUnschedulableTaint}) &&
               std::ranges::none_of(rules.anti_affinity, sees_old_pod) &&

@@ -34,6 +34,28 @@ struct DryRunAnswers {
   std::set<Symbol> stopping;
 };
 
+// How long an upgrade's steps take, beyond what pods show of themselves.
+struct Pace {
+  Duration node_time = std::chrono::minutes{5};
+  Duration settle = std::chrono::minutes{1};
+  // With 0 a node stays in the load balancers.
+  Duration load_balancer_wait = std::chrono::seconds{30};
+};
+
+// Of an upgrade by `ebbway drain`.
+struct Estimate {
+  Duration total{0};
+  // What it takes a command to last.
+  Duration node_time{0};
+  // The workload whose pods take longest to go one after another, if any, and how long.
+  std::string slowest;
+  Duration slowest_takes{0};
+  // More nodes at once would not help.
+  bool is_bound_by_slowest = false;
+  // From a node's cordon until it is empty, on average.
+  Duration emptying{0};
+};
+
 struct PlanOptions {
   // Absent: the config's, or else each node's own.
   std::optional<RuleSet> rules = RuleSet::Eviction;
@@ -69,6 +91,8 @@ struct PlanOptions {
   // with moves that fit but are not the scheduler's.
   bool quick = false;
   DryRunAnswers dry_runs;
+  // If set, an upgrade gets an estimate.
+  std::optional<Pace> pace;
   // Called every few milliseconds.
   std::function<void()> on_progress;
   Config config;
@@ -179,6 +203,7 @@ struct Plan {
   std::vector<Spare> spares;
   // Set when more nodes would help.
   std::optional<Shortfall> shortfall;
+  std::optional<Estimate> estimate;
 
   size_t drainableCount() const;
   bool allDrainable() const { return drainableCount() == nodes.size(); }

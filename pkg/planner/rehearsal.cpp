@@ -9,7 +9,6 @@ namespace {
 
 constexpr size_t kLeastRehearsals = 2;
 constexpr size_t kMostRehearsals = 400;
-constexpr Work kRehearsalEffort = 5'000'000;
 
 std::optional<Risk> rehearseOnce(Simulation& simulation, const PodRules& rules,
                                  std::span<const Wave> waves, size_t round) {
@@ -46,11 +45,11 @@ std::optional<Risk> rehearseOnce(Simulation& simulation, const PodRules& rules,
 }  // namespace
 
 std::optional<Risk> findRisk(Simulation& simulation, const PodRules& rules,
-                             std::span<const Wave> waves) {
-  if (hasRoomToSpare(simulation, rules, waves)) {
+                             std::span<const Wave> waves, Work effort) {
+  if (hasRoomToSpare(simulation, rules, waves, effort / 2)) {
     return std::nullopt;
   }
-  const Work limit = simulation.work() + kRehearsalEffort / (rules.options().quick ? 5 : 1);
+  const Work limit = simulation.work() + effort / (rules.options().quick ? 5 : 1);
   for (size_t round = 0;
        round < kMostRehearsals && (round < kLeastRehearsals || simulation.work() < limit);
        ++round) {

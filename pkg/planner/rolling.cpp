@@ -1,7 +1,10 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <ranges>
 
+#include "pkg/planner/estimate.h"
+#include "pkg/planner/lineup.h"
 #include "pkg/planner/next_wave.h"
 #include "pkg/planner/planner.h"
 #include "pkg/planner/spares.h"
@@ -95,8 +98,9 @@ Rollout rollOut(Workspace& workspace, std::vector<NodeId> order, const WaveRules
   return rollout;
 }
 
-// As in colouring a graph, the nodes that exclude most others go first.
-std::vector<NodeId> mostContendedFirst(Workspace& workspace) {
+// The emptiest first and the zones mixed, so that few pods move twice. But where nodes that exclude
+// each other would cost waves, those that exclude most go first, as in colouring a graph.
+std::vector<NodeId> firstOrder(Workspace& workspace) {
   Simulation& simulation = workspace.simulation();
   std::vector<NodeId> order = workspace.unblocked();
   std::vector<Demand> demands(simulation.nodeCount());
@@ -105,13 +109,25 @@ std::vector<NodeId> mostContendedFirst(Workspace& workspace) {
     demands[id] = Demand::of(simulation, workspace.rules(), id);
     drawn.spend(demands[id].evictions);
   }
-  std::vector<int64_t> contention(simulation.nodeCount());
-  for (const NodeId id : order) {
-    contention[id] = drawn.contentionWith(demands[id].evictions);
-  }
   std::ranges::stable_sort(order, {}, [&](NodeId id) {
-    return std::pair{-contention[id], simulation.node(id).utilization()};
+    return std::pair{simulation.node(id).pods().size(), simulation.node(id).utilization()};
   });
+  const std::vector<Symbol> zones{std::from_range, order | std::views::transform([&](NodeId id) {
+                                                     return simulation.node(id).node().zone;
+                                                   })};
+  order = pickFrom(order, mixingZones(zones));
+  const size_t fewest_waves =
+      order.size() / workspace.rules().options().max_unavailable.value_or(SIZE_MAX);
+  if (std::ranges::any_of(drawn.all(), [&](const auto& entry) {
+        const int64_t at_once = std::max<int64_t>(1, entry.first->disruptions_allowed);
+        return std::cmp_greater(2 * entry.second / at_once, fewest_waves);
+      })) {
+    std::vector<int64_t> contention(simulation.nodeCount());
+    for (const NodeId id : order) {
+      contention[id] = drawn.contentionWith(demands[id].evictions);
+    }
+    std::ranges::stable_sort(order, std::greater{}, [&](NodeId id) { return contention[id]; });
+  }
   // A node that cannot go today may find room on the empty nodes that earlier waves leave.
   std::ranges::stable_partition(order, [&](NodeId id) {
     const Simulation::Trial trial{simulation};
@@ -126,7 +142,7 @@ Rollout fewestWaves(Workspace& workspace, const PlanOptions& options, bool rehea
                     bool first_try) {
   const bool as_scheduled = first_try && !options.quick;
   Simulation& simulation = workspace.simulation();
-  std::vector<NodeId> order = mostContendedFirst(workspace);
+  std::vector<NodeId> order = firstOrder(workspace);
   const size_t count = std::max<size_t>(1, order.size());
   const SelectionLimits limits{
       .most_nodes = std::min(count, options.max_unavailable.value_or(count)),
@@ -213,6 +229,7 @@ void noteEachWave(Workspace& workspace, Rollout& rollout) {
 Plan drainInWaves(const Snapshot& snapshot, std::span<const Symbol> nodes,
                   const PlanOptions& options, bool rehearse) {
   Workspace workspace{snapshot, nodes, options, DrainStyle::Rolling};
+  workspace.simulation().beginUpgrade();
   for (const NodeId id : workspace.nodes()) {
     if (!workspace.planOf(id).drainable()) {
       workspace.tryAlone(id, Choice::First);  // For the rest of its blockers.
@@ -234,7 +251,17 @@ Plan drainInWaves(const Snapshot& snapshot, std::span<const Symbol> nodes,
 
   noteEachWave(workspace, rollout);
   workspace.noteWaves(rollout.nodesByWave(), rollout.risk);
-  return std::move(workspace).finish();
+  std::optional<Estimate> estimate;
+  if (const std::vector<NodeId> going = workspace.unblocked(); options.pace && !going.empty()) {
+    const std::vector<Symbol> names{std::from_range, going | std::views::transform([&](NodeId id) {
+                                                       return workspace.planOf(id).name;
+                                                     })};
+    estimate = estimateOf(Course::of(names, workspace.rules(), *options.pace));
+    estimate->node_time = options.pace->node_time;
+  }
+  Plan plan = std::move(workspace).finish();
+  plan.estimate = std::move(estimate);
+  return plan;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace ebbway::planner {
 namespace {
@@ -35,7 +36,7 @@ class Shortlist {
 
   bool tryPush(NodeId id) {
     simulation_.spend(2);
-    if (full() || (limits_.within_budgets && !drawn_.hasRoomFor(demandOf(id).evictions))) {
+    if (full() || (limits_.within_budgets && !budgetsAllow(demandOf(id)))) {
       return false;
     }
     if (!free_.covers(demandOf(id).capacity)) {
@@ -45,6 +46,7 @@ class Shortlist {
     nodes_.push_back(id);
     free_ -= demandOf(id).capacity;
     drawn_.spend(demandOf(id).evictions);
+    queued_.spend(demandOf(id).queued);
     return true;
   }
 
@@ -53,6 +55,7 @@ class Shortlist {
     nodes_.pop_back();
     free_ += demand.capacity;
     drawn_.spend(demand.evictions, -1);
+    queued_.spend(demand.queued, -1);
   }
 
   void clear() {
@@ -62,6 +65,20 @@ class Shortlist {
   }
 
  private:
+  // Pods that take turns need one disruption between them. A node that exceeds a budget by itself
+  // may still go with none of that budget's other nodes.
+  bool budgetsAllow(const Demand& more) const {
+    const auto allows = [&](const PodDisruptionBudget* budget) {
+      const int64_t down = drawn_.spent(*budget) + more.evictions.spent(*budget);
+      const int64_t queued = queued_.spent(*budget);
+      return down == 0 || drawn_.spent(*budget) + queued == 0 ||
+             down + std::min<int64_t>(1, queued + more.queued.spent(*budget)) <=
+                 budget->disruptions_allowed;
+    };
+    return std::ranges::all_of(more.evictions.all() | std::views::keys, allows) &&
+           std::ranges::all_of(more.queued.all() | std::views::keys, allows);
+  }
+
   Simulation& simulation_;
   const PodRules& rules_;
   const SelectionLimits& limits_;
@@ -69,6 +86,7 @@ class Shortlist {
   std::vector<NodeId> nodes_;
   Capacity free_;
   BudgetLedger drawn_;
+  BudgetLedger queued_;
   bool met_lack_of_room_ = false;
 };
 
@@ -196,17 +214,24 @@ Demand Demand::of(const Simulation& simulation, const PodRules& rules, NodeId id
     if (exit.fate == Fate::Moves) {
       demand.capacity += Capacity::takenBy(*exit.replacement);
     }
+    const OperatorRow* run_by = exit.membership.run_by;
+    const bool queues = exit.budget != nullptr && exit.fate == Fate::Moves &&
+                        (run_by == nullptr || !run_by->one_node_at_a_time);
     if (exit.budget) {
-      demand.evictions.spend(*exit.budget);
+      (queues ? demand.queued : demand.evictions).spend(*exit.budget);
     }
-    const Workload* workload = exit.membership.workload;
-    if (exit.membership.serves && workload && workload->wave_share) {
-      demand.evictions.spend(*workload->wave_share);
+    // A budget that is as strict as a share keeps that share by itself.
+    const auto draw = [&](const PodDisruptionBudget& share) {
+      if (exit.membership.serves) {
+        const bool kept = queues && exit.budget->disruptions_allowed <= share.disruptions_allowed;
+        (kept ? demand.queued : demand.evictions).spend(share);
+      }
+    };
+    if (const Workload* workload = exit.membership.workload; workload && workload->wave_share) {
+      draw(*workload->wave_share);
     }
     for (const Floor* floor : exit.floors) {
-      if (exit.membership.serves) {
-        demand.evictions.spend(floor->wave_share);
-      }
+      draw(floor->wave_share);
     }
   }
   return demand;

@@ -8,8 +8,8 @@ namespace ebbway::planner {
 
 struct SelectionLimits {
   size_t most_nodes = std::numeric_limits<size_t>::max();
-  // No two nodes may draw on a budget unless it allows all their evictions at once, nor take
-  // more of a workload than a wave may.
+  // The nodes may keep no more pods down than a budget allows, nor take more of a workload that
+  // has none than a wave may.
   bool within_budgets = false;
   Choice choice = Choice::Emptiest;
   // For improving on the first set that works.
@@ -33,7 +33,9 @@ Selection selectMost(Simulation& simulation, const PodRules& rules,
 struct Demand {
   // Its own free room, and the room that its pods need elsewhere.
   Capacity capacity;
+  // What is down at once, and the budgets under which pods only take turns.
   BudgetLedger evictions;
+  BudgetLedger queued;
 
   static Demand of(const Simulation& simulation, const PodRules& rules, NodeId id);
 };

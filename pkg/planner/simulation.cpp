@@ -198,7 +198,12 @@ std::vector<Rank> Simulation::rank(const Pod& pod, const Node* predecessors_node
   std::vector<const NodeInfo*> nodes(ids.size());
   std::ranges::transform(ids, nodes.begin(), [&](NodeId id) { return &nodes_[id]; });
   spend(std::ssize(ids));
-  return scheduler_.rank({snapshot_.lagging(), pod, nodes, random, {}, {}, predecessors_node});
+  std::vector<uint8_t> to_come(upgrading_ ? ids.size() : 0);
+  for (size_t i = 0; i < to_come.size(); ++i) {
+    to_come[i] = rooms_[ids[i]].last_resort ? 1 : 0;
+  }
+  return scheduler_.rank(
+      {snapshot_.lagging(), pod, nodes, random, {}, {}, predecessors_node, nullptr, to_come});
 }
 
 void Simulation::undoUntil(size_t size) {

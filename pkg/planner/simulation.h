@@ -84,6 +84,9 @@ class Simulation {
   void place(const Pod& pod, NodeId to);
   // Not taken back by a Trial.
   void setLastResort(NodeId id, bool last_resort);
+  // From now on the last resorts rank as nodes whose turn in an upgrade is still to come.
+  void beginUpgrade() { upgrading_ = true; }
+  bool isUpgrading() const { return upgrading_; }
   void expectMoves(size_t pods) { snapshot_.expectMoves(pods); }
   // Frees what trials that were taken back have left behind.
   void settle() { snapshot_.settle(); }
@@ -128,6 +131,7 @@ class Simulation {
   MilliCpu largest_cpu_ = 1;
   Bytes largest_memory_ = 1;
   std::vector<Edit> log_;
+  bool upgrading_ = false;
   Work work_ = 0;
   Work next_progress_ = 0;
 };

@@ -7,8 +7,6 @@
 namespace ebbway::planner {
 namespace {
 
-constexpr Work kProofEffort = 2'000'000;
-
 // Other pods can keep it off a node only by being on that node, and taking its CPU, memory or pod
 // slots, or by repelling it.
 bool competesOnlyByNode(const Pod& pod) {
@@ -123,12 +121,13 @@ class Uprooted {
 
 }  // namespace
 
-bool hasRoomToSpare(Simulation& simulation, const PodRules& rules, std::span<const Wave> waves) {
+bool hasRoomToSpare(Simulation& simulation, const PodRules& rules, std::span<const Wave> waves,
+                    Work effort) {
   // The room that preemption has promised is not in a node's totals.
   if (!rules.snapshot().nominees().empty()) {
     return false;
   }
-  const Work limit = simulation.work() + kProofEffort;
+  const Work limit = simulation.work() + effort;
   const Simulation::Trial trial{simulation};
   Uprooted uprooted;
   for (const Wave& wave : waves) {

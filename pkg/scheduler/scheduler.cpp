@@ -46,7 +46,7 @@ size_t Scheduler::choose(const ScoringContext& context) const {
   const auto gpus = pickFrom(context.free_gpus,
                              std::span{kept}.first(context.free_gpus.empty() ? 0 : kept.size()));
   return kept[pickBest(rank({context.snapshot, context.pod, pickFrom(context.nodes, kept),
-                             context.random, gpus, context.setbacks}),
+                             context.random, gpus, context.setbacks, nullptr, context.upgrade}),
                        context.random)];
 }
 

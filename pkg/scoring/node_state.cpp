@@ -46,10 +46,26 @@ bool penalizeHotSpots(const SafeguardContext& context, std::span<uint32_t> penal
   });
 }
 
+// A pod that goes to a node whose turn is still to come has to move again.
+bool penalizeTurnToCome(const SafeguardContext& context, std::span<uint32_t> penalties) {
+  if (!context.to_come.empty()) {
+    std::ranges::copy(context.to_come, penalties.begin());
+    return true;
+  }
+  if (context.snapshot.nodesAwaitingDrain() > 0) {
+    return penalizeEach(context, penalties,
+                        [](const NodeInfo& info) { return info.node().awaits_drain; });
+  }
+  return context.upgrade != nullptr && penalizeEach(context, penalties, [&](const NodeInfo& info) {
+           return context.upgrade->saysTurnIsToCome(info.node(), context.snapshot);
+         });
+}
+
 }  // namespace
 
 extern const Safeguard kDepartingNodes{"DepartingNodes", kOwnNodeOnly, penalizeDeparting};
 extern const Safeguard kSoftTaints{"SoftTaints", kOwnNodeOnly, penalizeSoftTaints};
+extern const Safeguard kUpgradeTurn{"UpgradeTurn", kOwnNodeOnly, penalizeTurnToCome};
 extern const Safeguard kHotSpots{"HotSpots", kOwnNodeOnly, penalizeHotSpots};
 
 }  // namespace ebbway

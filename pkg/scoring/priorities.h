@@ -5,6 +5,7 @@
 #include <string>
 
 #include "pkg/base/random.h"
+#include "pkg/drain/upgrade_signs.h"
 #include "pkg/scoring/devices.h"
 #include "pkg/snapshot/snapshot.h"
 
@@ -31,8 +32,10 @@ struct ScoringContext {
   // From a plan: the node of the Ready pod that this one replaces. A live cluster still shows that
   // pod, as terminating.
   const Node* predecessors_node = nullptr;
-  // From a live cluster, sorted: the nodes that have lately come back from a drain.
-  std::span<const Symbol> drained_lately = {};
+  // From a live cluster in which nodes have lately been drained.
+  const UpgradeSigns* upgrade = nullptr;
+  // From the plan of an upgrade, one for each node: 1 if its turn is still to come.
+  std::span<const uint8_t> to_come = {};
 };
 
 // Writes a score from 0 to 1 for each of the context's nodes, which are never none. Higher wins.

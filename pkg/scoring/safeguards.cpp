@@ -16,6 +16,7 @@ EBBWAY_LIST(Safeguard, allSafeguards,
     kBudgetThirds,
     kBudgetSpread,
     kHotSpots,
+    kUpgradeTurn,
     kReplicasApart)
 // clang-format on
 

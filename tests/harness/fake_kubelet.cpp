@@ -129,19 +129,30 @@ bool FakeKubelet::tendNode(json::View node, const std::stop_token& stop) {
                                patch, {.stop = stop}));
 }
 
-bool FakeKubelet::stillAt(std::string_view step, json::View pod) {
-  if (!slow_) {
+void FakeKubelet::setTimes(Duration to_start, Duration to_end) {
+  const std::scoped_lock lock{mutex_};
+  times_.emplace(to_start, to_end);
+}
+
+bool FakeKubelet::isStillBusyWith(json::View pod) {
+  const std::scoped_lock lock{mutex_};
+  if (!slow_ && !times_) {
     return false;
   }
+  const bool ending = static_cast<bool>(pod["metadata"]["deletionTimestamp"]);
   const auto [done_at, is_new] = done_at_.try_emplace(
-      fmt::format("{} {}", step, pod["metadata"]["uid"].string()), systemNow());
-  done_at->second += Duration{is_new ? 1000 + randomBelow(*slow_, 2000) : 0};
+      fmt::format("{} {}", ending, pod["metadata"]["uid"].string()), systemNow());
+  if (is_new && times_) {
+    done_at->second += ending ? times_->second : times_->first;
+  } else if (is_new) {
+    done_at->second += Duration{1000 + randomBelow(*slow_, 2000)};
+  }
   return systemNow() < done_at->second;
 }
 
 bool FakeKubelet::tendPod(json::View pod, const std::stop_token& stop) {
   const json::View metadata = pod["metadata"];
-  if (stillAt(metadata["deletionTimestamp"] ? "ending" : "starting", pod)) {
+  if (isStillBusyWith(pod)) {
     return false;
   }
   const std::string path = podPath(metadata["name"].string(), metadata["namespace"].string());

@@ -26,6 +26,8 @@ class FakeKubelet {
   // Pods that are not yet Ready and pass this test run, but stay unready. It is asked again and
   // again, on the kubelet's thread. Pass {} to release them all.
   void holdUnready(PodTest test);
+  // From now on, pods take just so long.
+  void setTimes(Duration to_start, Duration to_end);
   // While paused, deleted pods stay Terminating.
   void pauseDeletions(bool paused) { deletions_paused_ = paused; }
 
@@ -54,7 +56,7 @@ class FakeKubelet {
   bool tendNode(json::View node, const std::stop_token& stop);
   bool tendPod(json::View pod, const std::stop_token& stop);
 
-  bool stillAt(std::string_view step, json::View pod);
+  bool isStillBusyWith(json::View pod);
 
   kube::Client& client_;
   std::optional<Random> slow_;
@@ -62,6 +64,7 @@ class FakeKubelet {
   std::map<std::string, Time> done_at_;
   std::mutex mutex_;
   PodTest hold_;
+  std::optional<std::pair<Duration, Duration>> times_;
   std::atomic<bool> deletions_paused_ = false;
   Backlog nodes_;
   Backlog pods_;

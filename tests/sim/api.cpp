@@ -12,9 +12,13 @@ using executor::Outcome;
 bool Api::isDown() const {
   int members = 0;
   int powered = 0;
+  // Their names come first.
   for (const auto& [name, machine] : cluster_.machines()) {
-    members += machine.node->labels.has(keys::kControlPlaneRole) ? 1 : 0;
-    powered += machine.node->labels.has(keys::kControlPlaneRole) && machine.powered ? 1 : 0;
+    if (!machine.node->labels.has(keys::kControlPlaneRole)) {
+      break;
+    }
+    ++members;
+    powered += machine.powered ? 1 : 0;
   }
   return timeline_.now() < down_until || (members > 0 && powered <= members / 2);
 }

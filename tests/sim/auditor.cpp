@@ -16,7 +16,7 @@ using executor::EventKind;
 
 // More than any drain here can need.
 constexpr int kMostEvictionsAPod = 12;
-constexpr Duration kFarthestDeadline = std::chrono::minutes{15};
+constexpr int kFarthestInTimeouts = 7;
 
 bool isServingPod(const PodPtr& pod) { return pod->ready && !pod->terminating(); }
 
@@ -232,7 +232,7 @@ void Auditor::onStep(const executor::Step& step) {
   }
   demand(!step.waits.empty(), "a step waits for no reason");
   for (const executor::Wait& wait : step.waits) {
-    demand(!wait.message.empty() && wait.deadline <= step.now + kFarthestDeadline &&
+    demand(!wait.message.empty() && wait.deadline <= step.now + kFarthestInTimeouts * scenario_.request.timeout &&
                (wait.deadline <= step.now || step.wake_at <= wait.deadline),
            "the wait \"{}\" has no deadline", wait.message);
   }

@@ -35,16 +35,20 @@ PodPtr Cluster::current(const Pod& pod) const {
   return found != pods_.end() && found->second->uid == pod.uid ? found->second : nullptr;
 }
 
-std::vector<PodPtr> Cluster::podsOf(const Symbol& app) const {
-  return {std::from_range, pods_ | std::views::values | std::views::filter([&](const PodPtr& pod) {
-                             return appOf(*pod) == app;
-                           })};
+std::vector<PodPtr> Cluster::podsUnder(const Symbol& key, const Index& index) {
+  const auto found = index.find(key);
+  return found == index.end() ? std::vector<PodPtr>{}
+                              : std::vector<PodPtr>{std::from_range, found->second | std::views::values};
 }
 
-std::vector<PodPtr> Cluster::podsOn(const Symbol& node) const {
-  return {std::from_range, pods_ | std::views::values | std::views::filter([&](const PodPtr& pod) {
-                             return pod->node_name == node;
-                           })};
+void Cluster::reindex(const PodPtr& before, const PodPtr& after) {
+  if (before) {
+    by_app_[appOf(*before)].erase(before->key.name);
+    by_node_[before->node_name].erase(before->key.name);
+  }
+  if (after) {
+    by_app_[appOf(*after)][after->key.name] = by_node_[after->node_name][after->key.name] = after;
+  }
 }
 
 void Cluster::put(std::shared_ptr<Object> object) {
@@ -55,7 +59,9 @@ void Cluster::put(std::shared_ptr<Object> object) {
   ObjectPtr before;
   const Symbol& name = object->key.name;
   if (object->kind == Kind::Pod) {
-    before = std::exchange(pods_[name], std::static_pointer_cast<const Pod>(object));
+    PodPtr& pod = pods_[name];
+    reindex(pod, std::static_pointer_cast<const Pod>(object));
+    before = std::exchange(pod, std::static_pointer_cast<const Pod>(object));
   } else if (object->kind == Kind::Node) {
     before = std::exchange(machines_[name].node, std::static_pointer_cast<const Node>(object));
   } else {
@@ -72,6 +78,7 @@ void Cluster::erase(const ObjectPtr& object) {
   const ObjectPtr gone = object;
   timeline_.note("{} is gone", gone->key.name);
   if (gone->kind == Kind::Pod) {
+    reindex(pods_.at(gone->key.name), nullptr);
     pods_.erase(gone->key.name);
   } else if (gone->kind == Kind::Node) {
     machines_.erase(gone->key.name);
@@ -87,6 +94,10 @@ void Cluster::addNode(const NodeSpec& spec) {
   auto node = std::make_shared<Node>();
   node->key.name = spec.name;
   node->labels = {{keys::kHostname, spec.name}};
+  if (!spec.zone.empty()) {
+    node->zone = spec.zone;
+    node->labels = node->labels.with(keys::kZone, spec.zone);
+  }
   node->allocatable.cpu = spec.cpu;
   node->allocatable.memory = Bytes{1} << 36;
   node->max_pods = 110;
@@ -98,6 +109,7 @@ void Cluster::addNode(const NodeSpec& spec) {
   put(std::move(node));
   Machine& machine = machines_.at(spec.name);
   machine.cordoned_by_others = spec.cordoned;
+  machine.upgrade_time = spec.upgrade_time;
   editNode(machine);
 }
 

@@ -20,6 +20,7 @@ struct Machine {
   bool cordoned_by_us = false;
   bool cordoned_by_others = false;
   bool powered = true;
+  std::optional<Duration> upgrade_time;
   Time powered_off_at;
   int boots = 0;
   // Its command has done its work, which a second run would find.
@@ -50,8 +51,8 @@ class Cluster {
   Machine* machineOf(const Node& node);
   Machine* machineNamed(const Symbol& name);
   PodPtr current(const Pod& pod) const;
-  std::vector<PodPtr> podsOf(const Symbol& app) const;
-  std::vector<PodPtr> podsOn(const Symbol& node) const;
+  std::vector<PodPtr> podsOf(const Symbol& app) const { return podsUnder(app, by_app_); }
+  std::vector<PodPtr> podsOn(const Symbol& node) const { return podsUnder(node, by_node_); }
   template <typename T>
   const T* find(Kind kind, const Symbol& name) const {
     const auto found = others_.find({kind, name});
@@ -80,9 +81,16 @@ class Cluster {
   void beginToEnd(const PodPtr& pod);
 
  private:
+  using Index = std::map<Symbol, std::map<Symbol, PodPtr>>;
+
+  static std::vector<PodPtr> podsUnder(const Symbol& key, const Index& index);
+  void reindex(const PodPtr& before, const PodPtr& after);
+
   Timeline& timeline_;
   std::map<Symbol, Machine> machines_;
   std::map<Symbol, PodPtr> pods_;
+  Index by_app_;
+  Index by_node_;
   std::map<std::pair<Kind, Symbol>, ObjectPtr> others_;
   std::vector<Listener> listeners_;
   uint64_t version_ = 0;

@@ -47,6 +47,12 @@ std::shared_ptr<const PodSpec> specOf(const AppSpec& app, int ordinal) {
   if (app.tied) {
     rules->node_selector = {{keys::kHostname, app.nodes.at(ordinal % app.nodes.size())}};
   }
+  if (!app.zones.empty()) {
+    rules->node_selector = {{keys::kZone, app.zones.at(ordinal)}};
+  }
+  if (app.times) {
+    spec->termination_grace = app.times->grace;
+  }
   spec->rules.all = std::move(rules);
   return spec;
 }
@@ -92,6 +98,9 @@ Controllers::Controllers(Timeline& timeline, Cluster& cluster, const std::vector
       pod->phase = PodPhase::Running;
       pod->ready = !spec.broken;
       pod->ready_since = Timeline::kStart - std::chrono::hours{1};
+      if (spec.times) {
+        pod->scheduled_at = *pod->ready_since - timeline.near(spec.times->start);
+      }
       cluster.put(pod);
       ++app.pods_made;
     }
@@ -272,11 +281,17 @@ void Controllers::syncStatefulSet(App& app) {
 }
 
 void Controllers::syncPerNode(App& app) {
-  const std::vector<PodPtr> pods = cluster_.podsOf(app.spec.name);
+  absl::flat_hash_map<std::string_view, int> wanted;
+  for (const std::string& node : app.spec.nodes) {
+    ++wanted[node];
+  }
+  absl::flat_hash_map<Symbol, int> present;
+  for (const PodPtr& pod : cluster_.podsOf(app.spec.name)) {
+    ++present[pod->node_name];
+  }
   for (const Symbol& node : cluster_.machines() | std::views::keys) {
     // A node that replaces another has its name, and an x.
-    const auto wanted = std::ranges::count(app.spec.nodes, node.view().substr(0, 2));
-    for (auto count = std::ranges::count(pods, node, &Pod::node_name); count < wanted; ++count) {
+    for (int count = present[node]; count < wanted[node.view().substr(0, node.view().find('x'))]; ++count) {
       const auto pod = makePod(app, app.spec.name, {}, 0);
       pod->node_name = node;
       create(app, pod);

@@ -141,18 +141,6 @@ void disturbApp(Incident incident, const executor::Action& cause, Stage& stage) 
   stage.controllers.syncSoon(*app);
 }
 
-void reboot(Machine& machine, Stage& stage, const std::function<void()>& once_up) {
-  machine.upgraded = true;
-  stage.nodes.powerOff(machine);
-  stage.timeline.after(stage.timeline.about(seconds{stage.timeline.percent(20) ? 60 : 9}),
-                       [&stage, node = machine.node, once_up] {
-                         if (Machine* same = stage.cluster.machineOf(*node)) {
-                           stage.nodes.powerOn(*same);
-                         }
-                         stage.timeline.after(stage.timeline.about(seconds{3}), once_up);
-                       });
-}
-
 void replace(Machine& machine, Stage& stage) {
   const NodeSpec spec{machine.node->name().str() + "x", machine.node->allocatable.cpu};
   stage.nodes.remove(machine);
@@ -168,7 +156,7 @@ Stage::Stage(const Scenario& script, bool tracing)
     : scenario(script),
       timeline(script.seed, tracing),
       controllers(timeline, withNodes(cluster, script), script.apps),
-      nodes(timeline, cluster, controllers, script.pod_time) {
+      nodes(timeline, cluster, controllers, script) {
   api.on_eviction = std::bind_front(&Auditor::onEviction, &auditor);
   admission.on_admitted = std::bind_front(&Auditor::onNewPod, &auditor);
 }
@@ -218,6 +206,18 @@ void inflict(Incident incident, const executor::Action& cause, Stage& stage, Pro
   }
 }
 
+void reboot(Machine& machine, Stage& stage, const std::function<void()>& once_up) {
+  machine.upgraded = true;
+  stage.nodes.powerOff(machine);
+  stage.timeline.after(machine.upgrade_time ? *machine.upgrade_time : stage.timeline.about(seconds{stage.timeline.percent(20) ? 60 : 9}),
+                       [&stage, node = machine.node, once_up] {
+                         if (Machine* same = stage.cluster.machineOf(*node)) {
+                           stage.nodes.powerOn(*same);
+                         }
+                         stage.timeline.after(stage.timeline.about(seconds{3}), once_up);
+                       });
+}
+
 void upgradeNode(const Symbol& name, Stage& stage, const Process& drain,
                  const std::function<void(executor::Outcome)>& on_end) {
   if (Machine* machine = stage.cluster.machineNamed(name)) {
@@ -226,7 +226,9 @@ void upgradeNode(const Symbol& name, Stage& stage, const Process& drain,
   if (std::exchange(stage.command_hangs, false)) {
     return;
   }
-  stage.timeline.after(stage.timeline.about(seconds{4}), [&stage, &drain, name, on_end] {
+  const Machine* target = stage.cluster.machineNamed(name);
+  const bool is_timed = target != nullptr && target->upgrade_time;
+  stage.timeline.after(is_timed ? Duration{0} : stage.timeline.about(seconds{4}), [&stage, &drain, name, on_end] {
     Machine* machine = stage.cluster.machineNamed(name);
     const auto succeed = [on_end] { on_end({}); };
     if (!drain.runsCommandOn(name)) {

@@ -27,6 +27,8 @@ struct Stage {
 // `cause` is the call that the API server has just served, at which an incident aims if it can.
 void inflict(Incident incident, const executor::Action& cause, Stage& stage, Process& drain);
 
+void reboot(Machine& machine, Stage& stage, const std::function<void()>& once_up);
+
 // What --run does.
 void upgradeNode(const Symbol& name, Stage& stage, const Process& drain,
                  const std::function<void(executor::Outcome)>& on_end);

@@ -115,7 +115,7 @@ void Manners::checkCommand(const Symbol& node, const Snapshot& seen) const {
   });
   demand(!scenario_.has_load_balancer || !has_others ||
              timeline_.now() >= machine->unbalanced_since.value_or(timeline_.now()) +
-                                    scenario_.request.load_balancer_wait,
+                                    scenario_.request.pace.load_balancer_wait,
          "a load balancer still sends to {}", node);
 }
 

@@ -14,6 +14,18 @@ constexpr Duration kBeatPeriod = std::chrono::seconds{4};
 constexpr Duration kSilenceNoticed = std::chrono::seconds{40};
 constexpr Duration kSilenceTolerated = std::chrono::seconds{90};
 
+// As kube-scheduler's default profile: the emptiest node, with twice the weight on spreading replicas
+// over nodes and zones.
+int64_t scoreOf(const Pod& pod, const Node& node, std::span<const PodPtr> others, int64_t in_zone) {
+  MilliCpu used = pod.spec->requests.cpu;
+  int64_t siblings = 0;
+  for (const PodPtr& other : others) {
+    used += other->spec->requests.cpu;
+    siblings += appOf(*other) == appOf(pod) && !other->terminating() ? 1 : 0;
+  }
+  return 100 - 100 * used / node.allocatable.cpu - 50 * siblings - 20 * in_zone;
+}
+
 }  // namespace
 
 bool fits(const Pod& pod, const Node& node, std::span<const PodPtr> others) {
@@ -25,13 +37,14 @@ bool fits(const Pod& pod, const Node& node, std::span<const PodPtr> others) {
     }
   }
   const std::string_view tied_to = pod.rules().node_selector.get(keys::kHostname);
-  return node.ready && used <= node.allocatable.cpu &&
+  const std::string_view zone = pod.rules().node_selector.get(keys::kZone);
+  return node.ready && (zone.empty() || zone == node.zone.view()) && used <= node.allocatable.cpu &&
          pod.spec->firstUntolerated(node) == nullptr &&
          (tied_to.empty() || tied_to == node.name().view());
 }
 
-Nodes::Nodes(Timeline& timeline, Cluster& cluster, Controllers& controllers, Duration pod_time)
-    : timeline_(timeline), cluster_(cluster), controllers_(controllers), pod_time_(pod_time) {
+Nodes::Nodes(Timeline& timeline, Cluster& cluster, Controllers& controllers, const Scenario& scenario)
+    : timeline_(timeline), cluster_(cluster), controllers_(controllers), scenario_(scenario) {
   cluster.listen(std::bind_front(&Nodes::onChange, this));
 }
 
@@ -41,49 +54,81 @@ void Nodes::onChange(const ObjectPtr& before, const ObjectPtr& after) {
     const auto* old = static_cast<const Pod*>(before.get());
     if (!pod->node_name.empty() &&
         (!old || old->node_name.empty() || old->terminating() != pod->terminating())) {
-      tend(pod, timeline_.about(pod_time_));
+      tend(pod, timeOf(*pod));
     }
   }
-  const bool any_pending =
-      std::ranges::any_of(cluster_.pods() | std::views::values,
-                          [](const PodPtr& pod) { return pod->node_name.empty(); });
-  if (any_pending && !std::exchange(schedule_due_, true)) {
+  if (!schedule_due_ && !cluster_.podsOn({}).empty()) {
+    schedule_due_ = true;
     timeline_.after(timeline_.about(kSchedulerDelay), [this] { schedule(); });
   }
 }
 
-// It takes any node that fits, one with a soft taint only if it must, and binds a moment later.
+Duration Nodes::timeOf(const Pod& pod) {
+  const std::optional<AppSpec::Times>& times = controllers_.appOf(pod).spec.times;
+  if (!times) {
+    return timeline_.about(scenario_.pod_time);
+  }
+  return pod.terminating() ? times->end : timeline_.near(times->start);
+}
+
+// Any of the best, which has a soft taint only if it must.
+Symbol Nodes::chooseNode(const Pod& pod, std::map<Symbol, std::vector<PodPtr>>& binding) {
+  absl::flat_hash_map<Symbol, int64_t> by_zone;
+  for (const PodPtr& sibling : cluster_.podsOf(appOf(pod))) {
+    if (const Machine* host = cluster_.machineNamed(sibling->node_name); host && !sibling->terminating()) {
+      ++by_zone[host->node->zone];
+    }
+  }
+  std::vector<Symbol> best;
+  std::pair<bool, int64_t> best_rank{false, INT64_MIN};
+  for (const auto& [name, machine] : cluster_.machines()) {
+    const Node& node = *machine.node;
+    std::vector<PodPtr> others = cluster_.podsOn(name);
+    others.append_range(binding[name]);
+    if (!fits(pod, node, others)) {
+      continue;
+    }
+    const std::pair rank{!std::ranges::contains(node.taints, TaintEffect::PreferNoSchedule, &Taint::effect),
+                         scenario_.ranks_nodes ? scoreOf(pod, node, others, by_zone[node.zone]) : 0};
+    if (rank > best_rank) {
+      best_rank = rank;
+      best.clear();
+    }
+    if (rank == best_rank) {
+      best.push_back(name);
+    }
+  }
+  return best.empty() ? Symbol{} : best[timeline_.below(best.size())];
+}
+
+// It binds a moment after it has chosen.
 void Nodes::schedule() {
   schedule_due_ = false;
   std::vector<PodPtr> pending = cluster_.podsOn({});
   std::erase_if(pending, [&](const PodPtr& pod) { return binding_.contains(pod->key.name); });
+  std::map<Symbol, std::vector<PodPtr>> by_node;
+  for (const PodPtr& pod : binding_ | std::views::values) {
+    by_node[pod->node_name].push_back(pod);
+  }
   while (!pending.empty()) {
     std::swap(pending[timeline_.below(pending.size())], pending.back());
     const PodPtr pod = std::move(pending.back());
     pending.pop_back();
-    std::array<std::vector<Symbol>, 2> by_taint;
-    for (const auto& [name, machine] : cluster_.machines()) {
-      std::vector<PodPtr> others = cluster_.podsOn(name);
-      std::ranges::copy_if(binding_ | std::views::values, std::back_inserter(others),
-                           [&](const PodPtr& other) { return other->node_name == name; });
-      if (fits(*pod, *machine.node, others)) {
-        const bool tainted = std::ranges::contains(machine.node->taints,
-                                                   TaintEffect::PreferNoSchedule, &Taint::effect);
-        by_taint.at(tainted ? 1 : 0).push_back(name);
-      }
-    }
-    const std::vector<Symbol>& best = by_taint[by_taint[0].empty() ? 1 : 0];
-    if (best.empty()) {
+    const Symbol node = chooseNode(*pod, by_node);
+    if (node.empty()) {
       continue;
     }
-    const PodPtr bound = binding_[pod->key.name] =
-        boundTo(*pod, best[timeline_.below(best.size())]);
+    const PodPtr bound = binding_[pod->key.name] = boundTo(*pod, node);
+    by_node[node].push_back(bound);
     timeline_.after(timeline_.about(kSchedulerDelay), [this, bound] {
       binding_.erase(bound->key.name);
       const PodPtr now = cluster_.current(*bound);
       if (now && cluster_.machineNamed(bound->node_name)) {
         timeline_.note("{} is bound to {}", bound->key.name, bound->node_name);
-        cluster_.edit(*now, [&](Pod& each) { each.node_name = bound->node_name; });
+        cluster_.edit(*now, [&](Pod& each) {
+          each.node_name = bound->node_name;
+          each.scheduled_at = timeline_.now();
+        });
       } else {
         onChange(nullptr, nullptr);
       }
@@ -174,7 +219,7 @@ void Nodes::powerOn(Machine& machine) {
     node.unreachable = false;
   });
   for (const PodPtr& pod : cluster_.podsOn(machine.node->name())) {
-    falter(*pod, timeline_.about(pod_time_));
+    falter(*pod, timeOf(*pod));
   }
 }
 

@@ -36,6 +36,7 @@ void Process::interrupt() {
 }
 
 void Process::wakeAt(Time time) {
+  time = std::max(time, busy_until_);
   if (!runs() || time >= next_step_) {
     return;
   }
@@ -49,6 +50,7 @@ void Process::wakeAt(Time time) {
 
 void Process::step() {
   next_step_ = Time::max();
+  busy_until_ = timeline_.now() + faults_.step_time;
   const bool cut_off = api_.isDown();
   const executor::Step step = takeStep(*reconciler_, *this,
                                        {.snapshot = watch_.snapshot(),

@@ -57,6 +57,7 @@ class Process final : public Actuator {
   Duration skew_{0};
   int interrupts_ = 0;
   Time next_step_ = Time::max();
+  Time busy_until_;
   std::vector<executor::Completion> ended_;
   std::map<Symbol, executor::CallId> commands_;
 };

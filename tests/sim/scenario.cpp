@@ -47,7 +47,7 @@ class Author {
     request.style = oneOf({DrainStyle::Together, DrainStyle::Together, DrainStyle::Rolling,
                            DrainStyle::Rolling, DrainStyle::Rolling, DrainStyle::Shrink});
     request.timeout = seconds{120};
-    request.settle = oneOf({seconds{0}, seconds{5}});
+    request.pace.settle = oneOf({seconds{0}, seconds{5}});
     request.evict_anyway = percent(30);
     request.strict = percent(5);
     request.plan.start_first = request.plan.start_first_is_default = percent(60);

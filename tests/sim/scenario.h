@@ -15,6 +15,9 @@ struct NodeSpec {
   bool cordoned = false;
   // It is tainted, and has a static etcd and API server.
   bool control_plane = false;
+  std::string zone;
+  // If set, its command reboots it, and takes just so long.
+  std::optional<Duration> upgrade_time;
 };
 
 enum class AppKind : uint8_t {
@@ -79,6 +82,15 @@ struct AppSpec {
   bool asks_not_to_move = false;
   // Its annotation ebbway.io/wait.
   std::optional<Duration> wait;
+  // If set, each member of the StatefulSet can run only in its zone.
+  std::vector<std::string> zones;
+  // If set, its pods take about so long, whatever the scenario's pod_time.
+  struct Times {
+    Duration start{0};
+    Duration end{0};
+    Duration grace{0};
+  };
+  std::optional<Times> times;
 
   bool isProvider() const { return role >= Role::Injector && role <= Role::Dns; }
 };
@@ -123,6 +135,8 @@ struct Faults {
   int failed_percent = 0;
   // The most that a run's clock is off by.
   Duration skew{0};
+  // How long a step keeps ebbway from taking the next.
+  Duration step_time{0};
   // Each comes just after the API server has served that many calls.
   std::vector<std::pair<int, Incident>> incidents;
 };
@@ -146,6 +160,8 @@ struct Scenario {
   bool has_load_balancer = false;
   // medik8s runs, and would fence a node whose Lease nobody holds.
   bool fences = false;
+  // The scheduler ranks nodes as kube-scheduler does, and does not take any that fits.
+  bool ranks_nodes = false;
   Faults faults;
 
   // No incident can take room, or keep a pod or a node down.

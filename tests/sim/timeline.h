@@ -47,6 +47,9 @@ class Timeline {
     return longest - Duration{below(longest.count() * 2 / 3 + 1)};
   }
 
+  // Within a tenth of it.
+  Duration near(Duration time) { return time * static_cast<int64_t>(90 + below(21)) / 100; }
+
   template <typename... Args>
   void note(fmt::format_string<Args...> format, Args&&... args) {
     if (tracing_) {

@@ -15,7 +15,9 @@ namespace {
 using executor::EventKind;
 using std::chrono::seconds;
 
-constexpr Duration kLongestRun = std::chrono::hours{1};
+constexpr Duration kLongestRun = std::chrono::hours{24};
+// The checks on each call read the whole cluster. Above this size, only those on budgets are made.
+constexpr size_t kMostAuditedNodes = 100;
 // The Lease of a run that was killed lasts this long.
 constexpr Duration kLeaseTime = seconds{15};
 
@@ -34,6 +36,7 @@ class World {
       }
       drainToTheEnd();
       describeEnd();
+      aborting_ = true;
       abort();
     } catch (const Violation& violation) {
       ending_.violation = violation.what();
@@ -44,12 +47,12 @@ class World {
 
  private:
   Process::Hooks drainHooks() {
-    return {.on_call = std::bind_front(&Auditor::onCall, &stage_.auditor),
-            .on_step =
-                [this](const executor::Step& step) {
-                  stage_.auditor.onStep(step);
-                  verdict_ = step.last ? std::optional{step.events.back()} : std::nullopt;
+    return {.on_call = [this](const executor::Action& action, const Snapshot& seen, Time now) {
+                  if (stage_.scenario.nodes.size() <= kMostAuditedNodes) {
+                    stage_.auditor.onCall(action, seen, now);
+                  }
                 },
+            .on_step = std::bind_front(&World::onStep, this),
             .on_served = std::bind_front(&World::onServed, this),
             .run_command =
                 [this](const Symbol& node, const std::function<void(executor::Outcome)>& on_end) {
@@ -61,6 +64,17 @@ class World {
     return {.on_call = std::bind_front(&Auditor::onCall, &stage_.auditor),
             .on_step = [](const executor::Step& /*step*/) {},
             .on_served = [](const executor::Action& /*action*/) {}};
+  }
+
+  void onStep(const executor::Step& step) {
+    stage_.auditor.onStep(step);
+    verdict_ = step.last ? std::optional{step.events.back()} : std::nullopt;
+    ending_.took = aborting_ ? ending_.took : stage_.timeline.now() - Timeline::kStart;
+    for (const executor::DrainEvent& event : step.events) {
+      if (event.kind == EventKind::Estimate) {
+        ending_.estimates.push_back(ending_.took + event.time_left);
+      }
+    }
   }
 
   void onServed(const executor::Action& action) {
@@ -108,6 +122,9 @@ class World {
         return false;
       }
       members_ = start.nodes;
+      if (plan.estimate) {
+        ending_.estimates.push_back(plan.estimate->total);
+      }
     }
     stage_.timeline.note("the drain starts");
     stage_.auditor.noteRestart();
@@ -178,7 +195,6 @@ class World {
   }
 
   void abort() {
-    aborting_ = true;
     stage_.api.withdrawn.clear();
     stage_.auditor.noteAbort();
     awaitApiServer();

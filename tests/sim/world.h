@@ -23,6 +23,9 @@ struct Ending {
   std::map<std::string, int> evictions;
   std::map<std::string, int> fewest_serving;
   std::vector<std::string> trace;
+  // From the start to the end of the last run, and what its plan and its events foretold of that.
+  Duration took{0};
+  std::vector<Duration> estimates;
 };
 
 // Drains as a user would: again after a crash or an interruption, and with --abort at the very end.

@@ -19,7 +19,7 @@ sim::Scenario plainScenarioOf(uint64_t seed) {
   scenario.faults = {};
   scenario.with_server = scenario.request.reboots = scenario.request.plan.replace = false;
   scenario.upgrade = sim::Upgrade::InPlace;
-  scenario.request.settle = {};
+  scenario.request.pace.settle = {};
   scenario.request.plan.canary = false;
   std::erase_if(scenario.nodes, std::mem_fn(&sim::NodeSpec::control_plane));
   std::erase_if(scenario.to_drain, [](const Symbol& node) { return node.view().starts_with('c'); });

@@ -45,13 +45,10 @@ TEST_F(DuringADrain, AReplacementThatDoesNotStartStopsItInItsOwnWords) {
   EXPECT_THAT(pool.traces(), ElementsAre("p-3 cordoned")) << "that cordon was not ours";
 }
 
-TEST_F(DuringADrain, AQuotaIsNamedByTheController) {
+TEST_F(DuringADrain, ARefusalIsNamedByTheController) {
   pool.addPlaced({{"web", PodBuilder{}, {"p-0", "p-1"}}});
-  cluster.plane.create(
-      ObjectBuilder{"v1", "ResourceQuota", "few"}.inNamespace("p").spec("hard", R"({"pods":"1"})"));
-  cluster.plane.patch("/api/v1/namespaces/p/resourcequotas/few/status",
-                      R"({"status":{"hard":{"pods":"1"},"used":{"pods":"2"}}})");
-  EXPECT_THAT(drainExpecting(1, pool, {"p-0", "--timeout=5s"}), HasSubstr("exceeded quota: few"));
+  cluster.plane.kubectl({"label", "namespace", "p", "pod-security.kubernetes.io/enforce=restricted"});
+  EXPECT_THAT(drainExpecting(1, pool, {"p-0", "--evict-anyway", "--timeout=5s"}), testing::ContainsRegex("ReplicaSet.*violates PodSecurity"));
 }
 
 TEST_F(DuringADrain, JobsAndPodsThatAskNotToMoveAreWaitedFor) {
