@@ -11,6 +11,7 @@ constexpr size_t kLeastRetries = 2;
 constexpr size_t kMostRetries = 9;
 constexpr size_t kMostToBacktrack = 64;
 constexpr size_t kMostToReorder = 500;
+constexpr size_t kMostToForetell = 2000;
 
 double hardness(const Pod& pod, const Simulation& simulation) {
   const PodSpec& spec = *pod.spec;
@@ -219,6 +220,17 @@ std::optional<Evacuation> evacuateAsScheduled(Simulation& simulation, const PodR
   Evacuation result{startEvicting(simulation, rules, nodes, Departure::OneByOne)};
   Order order = allOf(result.movers);
   Placer placer{simulation, result.movers};
+  // No place in so large a crowd can be foretold, so only the way that has to hold is played.
+  if (order.size() > kMostToForetell) {
+    depart(simulation, rules, result.movers, Departure::AsBudgetsAllow);
+    result.placement = placer.placeInOrder(std::move(order), Choice::Scheduler, 1);
+    if (!result.complete()) {
+      return std::nullopt;
+    }
+    std::ranges::for_each(result.placement.steps, [](Placement::Step& step) { step.certain = false; });
+    all.keep();
+    return result;
+  }
   // The order is ours to choose, so those that were stranded go first next time.
   for (size_t round = 0;
        round == 0 ||

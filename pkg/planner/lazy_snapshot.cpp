@@ -1,10 +1,20 @@
 #include "pkg/planner/lazy_snapshot.h"
 
+#include <algorithm>
+
 namespace ebbway::planner {
 namespace {
 
 size_t familyOf(const Pod& pod) {
   return ObjectKey{pod.key.ns, pod.controller ? pod.controller->name : pod.key.name}.hash();
+}
+
+bool asksForOneLabel(const Requirement& required) {
+  return required.op == Operator::In && required.values.size() == 1 && !isOwnLabel(required.key);
+}
+
+size_t hashOfLabelIn(const Requirement& required) {
+  return Label{required.key, required.values.front()}.hash();
 }
 
 }  // namespace
@@ -19,8 +29,10 @@ void LazySnapshot::note(const PodPtr& pod, bool present) {
         change.lists.emplace_back(&topics_[label.hash()], false);
       }
     }
-    if (!pod->rules().anti_affinity.empty()) {
-      change.lists.emplace_back(&repellers_, false);
+    for (const PodAffinityTerm& term : pod->rules().anti_affinity) {
+      const auto& requirements = term.selector.requirements;
+      const auto needed = std::ranges::find_if(requirements, asksForOneLabel);
+      change.lists.emplace_back(needed == requirements.end() ? &repellers_ : &repellers_of_[hashOfLabelIn(*needed)], false);
     }
   }
   change.pod = pod;
@@ -70,8 +82,8 @@ void LazySnapshot::indexSelected(const LabelSelector& selector) {
   // Every match has the one value of such a requirement, so the rarest will do.
   Changes* fewest = nullptr;
   for (const Requirement& required : selector.requirements) {
-    if (required.op == Operator::In && required.values.size() == 1 && !isOwnLabel(required.key)) {
-      const auto topic = topics_.find(Label{required.key, required.values.front()}.hash());
+    if (asksForOneLabel(required)) {
+      const auto topic = topics_.find(hashOfLabelIn(required));
       if (topic == topics_.end()) {
         return;
       }
@@ -83,6 +95,11 @@ void LazySnapshot::indexSelected(const LabelSelector& selector) {
 
 int64_t LazySnapshot::catchUp(const Pod& pod, const Reach& reach) {
   index(repellers_);
+  for (const Label& label : pod.labels.all()) {
+    if (const auto repellers = repellers_of_.find(label.hash()); repellers != repellers_of_.end()) {
+      index(repellers->second);
+    }
+  }
   if (reach.everything) {
     index(all_);
   }

@@ -45,6 +45,8 @@ class LazySnapshot {
   absl::node_hash_map<ObjectKey, Change> changes_;
   // By the hash of each label, and of the controller's name.
   absl::node_hash_map<size_t, Changes> topics_;
+  // Pods with anti-affinity: by the hash of a label that a pod needs to be repelled, and the rest.
+  absl::node_hash_map<size_t, Changes> repellers_of_;
   Changes repellers_;
   Changes all_;
   int64_t indexed_ = 0;

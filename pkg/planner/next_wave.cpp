@@ -9,6 +9,7 @@ namespace ebbway::planner {
 namespace {
 
 constexpr size_t kMostAttempts = 8;
+constexpr size_t kLargeWave = 100;
 
 using NodeIds = std::vector<NodeId>;
 
@@ -126,12 +127,35 @@ Selection selectKeepingGangs(Simulation& simulation, const PodRules& rules,
   return all;
 }
 
+// A large wave mostly works as the scheduler would place it, and then needs no other proof.
+std::optional<NextWave> drainUnproved(Simulation& simulation, const PodRules& rules,
+                       const Whereabouts& whereabouts, std::span<const NodeId> candidates,
+                       const SelectionLimits& limits) {
+  const NodeIds nodes = firstFullWave(simulation, rules, candidates, limits);
+  Simulation::Trial trial{simulation};
+  for (const NodeId id : nodes) {
+    simulation.close(id);
+  }
+  std::optional<Evacuation> evacuation = evacuateAsScheduled(simulation, rules, nodes);
+  if (nodes.empty() || !evacuation || !whereabouts.gatherers(*evacuation).empty()) {
+    return std::nullopt;
+  }
+  trial.keep();
+  return NextWave{{nodes, *std::move(evacuation)}};
+}
+
 }  // namespace
 
 NextWave drainNextWave(Simulation& simulation, const PodRules& rules,
                        const Whereabouts& whereabouts, std::span<const NodeId> candidates,
                        const WaveRules& how) {
   std::optional<NextWave> best;
+  if (how.as_scheduled && !how.has_gangs && how.limits.most_nodes >= kLargeWave) {
+    best = drainUnproved(simulation, rules, whereabouts, candidates, how.limits);
+    if (best) {
+      return *std::move(best);
+    }
+  }
   NodeIds untried{candidates.begin(), candidates.end()};
   NodeIds pool = untried;
   for (size_t attempt = 0; attempt < kMostAttempts && !pool.empty(); ++attempt) {

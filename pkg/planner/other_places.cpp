@@ -11,6 +11,15 @@ bool countsItsOwnKind(const Pod& pod) {
   return !pod.rules().anti_affinity.empty() || !pod.rules().hard_spread.empty();
 }
 
+// Apart from their own nodes. They have one spec.
+bool hasSamePlaces(const Pod& pod, const Pod& sibling) {
+  return pod.labels == sibling.labels && pod.annotations == sibling.annotations && pod.controller && sibling.controller && controllerKeyOf(pod) == controllerKeyOf(sibling) &&
+         pod.rules().hard_spread.empty() &&
+         std::ranges::all_of(pod.rules().anti_affinity, [](const PodAffinityTerm& term) {
+           return term.topology_key == keys::kHostname;
+         });
+}
+
 bool isLargeEnough(const Node& node, const Resources& wanted) {
   const Resources& size = node.allocatable;
   return size.cpu >= wanted.cpu && size.memory >= wanted.memory &&
@@ -43,7 +52,7 @@ bool servesElsewhere(const Pod& pod, const Workload& workload, const Snapshot& s
 }  // namespace
 
 bool mustWaitForItsNode(const Pod& pod, const Membership& membership, const Snapshot& snapshot,
-                        const PredicateSet& predicates, std::span<const Symbol> stay_cordoned) {
+                        const PredicateSet& predicates, std::span<const Symbol> stay_cordoned, KnownPlaces& known) {
   const auto is_only_worker = [&] {
     return !anyOtherNode(pod, snapshot, [&](const NodeInfo& info) {
       return pod.spec->firstUntolerated(info.node().departing ? reopened(info).node()
@@ -55,6 +64,10 @@ bool mustWaitForItsNode(const Pod& pod, const Membership& membership, const Snap
     return is_only_worker();
   }
   const bool has_claim = std::ranges::any_of(pod.spec->volumes, &Volume::usesClaim);
+  auto& [sibling, its_place] = known[pod.spec.get()];
+  if (sibling != nullptr && !has_claim && its_place != pod.node_name && hasSamePlaces(pod, *sibling)) {
+    return false;
+  }
   Snapshot without = snapshot;
   if (countsItsOwnKind(pod) || has_claim) {
     without.erase(Kind::Pod, pod.key);
@@ -68,11 +81,14 @@ bool mustWaitForItsNode(const Pod& pod, const Membership& membership, const Snap
   };
   // A node that a drain has closed will be open again.
   if (anyOtherNode(pod, without, [&](const NodeInfo& info) {
+        its_place = info.name();
         return could_take_it(info, info.node().annotations.has(keys::kDrainMark) &&
                                        !std::ranges::contains(stay_cordoned, info.name()));
       })) {
+    sibling = snapshot.find<Pod>(pod.key);
     return false;
   }
+  sibling = nullptr;
   NodeInfo home = reopened(*snapshot.node(pod.node_name));
   home.remove(pod);
   if (!fit.fits(home)) {

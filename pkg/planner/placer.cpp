@@ -10,12 +10,15 @@ namespace {
 
 // How many fitting nodes a choice compares.
 constexpr size_t kSample = 32;
+// So many pods in a row go round all nodes anyway.
+constexpr size_t kCrowd = 10'000;
+constexpr size_t kSampleInACrowd = 8;
 constexpr size_t kSkipsPerCheck = 32;
 // The scheduler ranks every node until a plan has taken this much work, and from then on the fewest
 // that kube-scheduler ever samples.
 constexpr Work kWholeRankingEffort = 1'000'000;
 constexpr size_t kSmallestSample = 100;
-constexpr size_t kUpgradeSample = 24;
+constexpr size_t kUpgradeSample = 16;
 
 }  // namespace
 
@@ -44,7 +47,7 @@ Placer::NodeIds Placer::scan(const Mover& mover, size_t most, bool to_rank) {
   // In an upgrade one of the finished nodes nearly always wins, so a small sample is enough.
   if (to_rank && simulation_.isUpgrading() && most < simulation_.nodeCount()) {
     NodeIds found = among(false, kUpgradeSample);
-    found.append_range(among(true, kUpgradeSample - found.size() / 2));
+    found.append_range(among(true, kUpgradeSample - found.size() * 3 / 4));
     return found;
   }
   if (!heeds_last_resort_ || to_rank) {
@@ -165,6 +168,9 @@ bool Placer::applyIfItFits(const Placement::Step& step) {
 bool Placer::placeOne(size_t mover, Choice choice, Placement& placement) {
   const bool to_rank = choice == Choice::Scheduler;
   size_t most = choice == Choice::First ? 1 : kSample;
+  if (most == kSample && movers_.size() > kCrowd) {
+    most = kSampleInACrowd;
+  }
   if (to_rank) {
     most = simulation_.work() < kWholeRankingEffort ? simulation_.nodeCount() : kSmallestSample;
   }

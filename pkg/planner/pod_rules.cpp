@@ -57,7 +57,7 @@ Fate PodRules::fateOf(const Pod& pod, const Membership& membership) const {
       fate == Fate::Moves && comes_back &&
       (tieTo(node, pod, snapshot_) ||
        (!pod.assumed && mustWaitForItsNode(pod, membership, snapshot_, rulebook_->whatever_the_room,
-                                           options_.stay_cordoned)));
+                                           options_.stay_cordoned, known_places_)));
   return waits ? Fate::Waits : fate;
 }
 

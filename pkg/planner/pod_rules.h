@@ -3,6 +3,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include "pkg/drain/quotas.h"
+#include "pkg/planner/other_places.h"
 #include "pkg/planner/plan.h"
 #include "pkg/scheduler/scheduler.h"
 #include "pkg/workloads/floors.h"
@@ -93,6 +94,7 @@ class PodRules {
   Quotas quotas_;
   Providers providers_;
   bool mixed_os_;
+  mutable KnownPlaces known_places_;
   // A replacement's fate also depends on the rules of the node that it has landed on.
   mutable absl::node_hash_map<std::pair<ObjectKey, std::optional<RuleSet>>, Exit> exits_;
 };

@@ -49,10 +49,12 @@ std::optional<Risk> findRisk(Simulation& simulation, const PodRules& rules,
   if (hasRoomToSpare(simulation, rules, waves, effort / 2)) {
     return std::nullopt;
   }
-  const Work limit = simulation.work() + effort / (rules.options().quick ? 5 : 1);
-  for (size_t round = 0;
-       round < kMostRehearsals && (round < kLeastRehearsals || simulation.work() < limit);
-       ++round) {
+  const Work start = simulation.work();
+  for (size_t round = 0; round < kMostRehearsals; ++round) {
+    // One that places a whole large cluster's pods has tried as much as many small ones.
+    if (simulation.work() - start >= (round < kLeastRehearsals ? kRehearsalEffort : effort / (rules.options().quick ? 5 : 1))) {
+      break;
+    }
     if (auto risk = rehearseOnce(simulation, rules, waves, round)) {
       return risk;
     }

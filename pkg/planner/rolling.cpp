@@ -129,7 +129,11 @@ std::vector<NodeId> firstOrder(Workspace& workspace) {
     std::ranges::stable_sort(order, std::greater{}, [&](NodeId id) { return contention[id]; });
   }
   // A node that cannot go today may find room on the empty nodes that earlier waves leave.
+  const Work limit = simulation.work() + kQuestionEffort / 10;
   std::ranges::stable_partition(order, [&](NodeId id) {
+    if (simulation.work() > limit) {
+      return true;
+    }
     const Simulation::Trial trial{simulation};
     simulation.close(id);
     return evacuate(simulation, workspace.rules(), {&id, 1}, {Choice::First}).complete();

@@ -58,6 +58,12 @@ class Shortlist {
     queued_.spend(demand.queued, -1);
   }
 
+  void fillFrom(std::span<const NodeId> candidates) {
+    for (size_t i = 0; i < candidates.size() && !full(); ++i) {
+      tryPush(candidates[i]);
+    }
+  }
+
   void clear() {
     while (!nodes_.empty()) {
       pop();
@@ -96,9 +102,7 @@ class Selector {
       : simulation_(simulation), rules_(rules), limits_(limits), list_(simulation, rules, limits) {}
 
   Selection select(std::span<const NodeId> candidates) && {
-    for (size_t i = 0; i < candidates.size() && !list_.full(); ++i) {
-      list_.tryPush(candidates[i]);
-    }
+    list_.fillFrom(candidates);
     const bool hope_held = offer(list_.nodes()).empty();
     if (hope_held && (list_.full() || !list_.metLackOfRoom())) {
       return std::move(best_);
@@ -235,6 +239,13 @@ Demand Demand::of(const Simulation& simulation, const PodRules& rules, NodeId id
     }
   }
   return demand;
+}
+
+std::vector<NodeId> firstFullWave(Simulation& simulation, const PodRules& rules,
+                     std::span<const NodeId> candidates, const SelectionLimits& limits) {
+  Shortlist list{simulation, rules, limits};
+  list.fillFrom(candidates);
+  return list.full() || !list.metLackOfRoom() ? list.nodes() : std::vector<NodeId>{};
 }
 
 Selection selectMost(Simulation& simulation, const PodRules& rules,
