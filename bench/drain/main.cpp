@@ -34,14 +34,19 @@ void planLargeUpgrade() {
   constexpr size_t kNodes = 100;
   std::vector<std::string> objects;
   for (size_t node = 0; node < kNodes; ++node) {
-    objects.push_back(NodeBuilder{fmt::format("node-{}", node)}.cpu("16").zone(fmt::format("zone-{}", node % 3)));
+    objects.push_back(
+        NodeBuilder{fmt::format("node-{}", node)}.cpu("16").zone(fmt::format("zone-{}", node % 3)));
   }
   Random random{2};
   size_t pods = 0;
   for (size_t service = 0; const size_t replicas : replicasOf(500)) {
     const std::string app = fmt::format("app-{}", service++);
-    objects.push_back(WorkloadBuilder{"ReplicaSet", app, static_cast<int64_t>(replicas), PodBuilder{}.cpu("250m")});
-    objects.push_back(BudgetBuilder{app}.selects("app", app).maxUnavailable(1).allows(1)
+    objects.push_back(WorkloadBuilder{"ReplicaSet", app, static_cast<int64_t>(replicas),
+                                      PodBuilder{}.cpu("250m")});
+    objects.push_back(BudgetBuilder{app}
+                          .selects("app", app)
+                          .maxUnavailable(1)
+                          .allows(1)
                           .status("expectedPods", std::to_string(replicas))
                           .status("currentHealthy", std::to_string(replicas))
                           .status("desiredHealthy", std::to_string(replicas - 1)));
@@ -49,18 +54,26 @@ void planLargeUpgrade() {
     std::ranges::iota(nodes, 0);
     std::ranges::shuffle(nodes, random);
     for (const size_t node : std::span{nodes}.first(replicas)) {
-      objects.push_back(PodBuilder{fmt::format("pod-{}", pods++)}.cpu("250m").label("app", app)
-                            .ownedBy("ReplicaSet", app).onNode(fmt::format("node-{}", node)).running());
+      objects.push_back(PodBuilder{fmt::format("pod-{}", pods++)}
+                            .cpu("250m")
+                            .label("app", app)
+                            .ownedBy("ReplicaSet", app)
+                            .onNode(fmt::format("node-{}", node))
+                            .running());
     }
   }
   const json::Document plan = orThrow(json::Document::parse(outputOf(
       {{ebbwayBinary(), "plan", "--rolling", "--max-unavailable=20%", "-f", "-", "-o", "json"},
-       {}, fmt::format(R"({{"apiVersion":"v1","kind":"List","items":[{}]}})", fmt::join(objects, ","))})));
+       {},
+       fmt::format(R"({{"apiVersion":"v1","kind":"List","items":[{}]}})",
+                   fmt::join(objects, ","))})));
   size_t moves = 0;
   for (const json::View node : plan.root()["nodes"].elements()) {
     moves += lengthOf(node["moves"]);
   }
-  std::cout << fmt::format("100 nodes, 500 services, 20% at once: {} waves, where the floor is 5; a pod moves {:.2f} times\n",
+  std::cout << fmt::format(
+      "100 nodes, 500 services, 20% at once: {} waves, where the floor is 5; a pod moves {:.2f} "
+      "times\n",
       lengthOf(plan.root()["waves"]), static_cast<double>(moves) / static_cast<double>(pods));
 }
 
@@ -78,17 +91,18 @@ void upgradeWithKubectl(const Pool& pool) {
 
 void upgradeWithEbbway(const Pool& pool) {
   const Output output = run(pool.ebbway({"drain", "--yes", "-l", pool.selector(), "--rolling",
-                                         fmt::format("--max-unavailable={}", kAtOnce), "--settle=1s", "--run", "sleep 5"}),
+                                         fmt::format("--max-unavailable={}", kAtOnce),
+                                         "--settle=1s", "--run", "sleep 5"}),
                             std::chrono::minutes{30});
-  if (std::getenv("TRACE")) std::cerr << output.out << output.err; //DEBUG
   if (output.status != 0) {
     throw std::runtime_error(output.out + output.err);
   }
 }
 
 double bindingsSoFar(const ControlPlane& plane) {
-  return sumOfSeries(orThrow(kube::successBody(plane.client().get("/metrics"))), "apiserver_request_total",
-                     {R"(subresource="binding")", R"(code="201")"}).value();
+  return sumOfSeries(orThrow(kube::successBody(plane.client().get("/metrics"))),
+                     "apiserver_request_total", {R"(subresource="binding")", R"(code="201")"})
+      .value();
 }
 
 struct Figures {
@@ -130,17 +144,19 @@ Figures measure(void (*upgrade)(const Pool&), bool with_extender) {
 }
 
 void compare() {
-  if (const char* one = std::getenv("ONE")) { const Figures f = measure(one[0] == 'k' ? upgradeWithKubectl : upgradeWithEbbway, one[1] == 'x'); std::cout << one << ' ' << f.seconds << ' ' << f.moves_a_pod << '\n'; return; } //DEBUG
   planLargeUpgrade();
   for (const bool with_extender : {false, true}) {
     const Figures kubectl = measure(upgradeWithKubectl, with_extender);
     const Figures ebbway = measure(upgradeWithEbbway, with_extender);
-    std::cout << fmt::format(
-                     "20 nodes, 40 services, 4 at once, {}: kubectl takes {:.1f} s and ebbway {:.1f} s, which is "
-                     "{:.2f} of that; a pod moves {:.2f} times under kubectl and {:.2f} under ebbway\n",
-                     with_extender ? "through the extender" : "with the stock scheduler", kubectl.seconds,
-                     ebbway.seconds, ebbway.seconds / kubectl.seconds, kubectl.moves_a_pod, ebbway.moves_a_pod)
-              << std::flush;
+    std::cout
+        << fmt::format(
+               "20 nodes, 40 services, 4 at once, {}: kubectl takes {:.1f} s and ebbway {:.1f} s, "
+               "which is "
+               "{:.2f} of that; a pod moves {:.2f} times under kubectl and {:.2f} under ebbway\n",
+               with_extender ? "through the extender" : "with the stock scheduler", kubectl.seconds,
+               ebbway.seconds, ebbway.seconds / kubectl.seconds, kubectl.moves_a_pod,
+               ebbway.moves_a_pod)
+        << std::flush;
   }
 }
 

@@ -46,19 +46,18 @@ class Playthrough {
   }
 
   Estimate play() && {
-    Estimate estimate;
-    if (const auto& longest = lineup_.longest();
-        !longest.empty() && longest[0].time > Duration{0}) {
-      estimate.slowest = longest[0].of.str();
-      estimate.slowest_takes = longest[0].time;
-    }
+    const Lineup::Backlog slowest = lineup_.longest().empty() ? Lineup::Backlog{} : lineup_.longest()[0];
     while (lineup_.size() > 0 || !in_hand_.empty()) {
       while (in_hand_.size() < (alone_ ? 1 : course_.limit) && startOne()) {
       }
       finishOne();
     }
-    estimate.total = end_;
-    estimate.slowest_takes = std::min(estimate.slowest_takes, end_);
+    Estimate estimate{.total = end_};
+    if (slowest.time > Duration{0}) {
+      estimate.slowest = slowest.of.str();
+      // Some of its pods move twice.
+      estimate.slowest_takes = std::clamp(tracks_[slowest.of].moving, std::min(slowest.time, end_), end_);
+    }
     estimate.is_bound_by_slowest = estimate.slowest_takes * 10 > end_ * kBoundingTenths;
     estimate.emptying = emptying_ / std::max<int64_t>(1, nodes_);
     return estimate;
@@ -70,6 +69,7 @@ class Playthrough {
     absl::InlinedVector<Duration, 1> free_at;
     int64_t held = 0;
     Duration passing_until{0};
+    Duration moving{0};
   };
 
   Load loadOf(const WorkloadKey& key) const {
@@ -88,6 +88,7 @@ class Playthrough {
     Track& track = tracks_[claim.of];
     track.free_at.resize(claim.each > Duration{0} ? std::min(claim.lanes, kMostLanes) : 1);
     track.held += claim.held;
+    track.moving += claim.passing * claim.each / claim.lanes;
     Duration last = now_;
     for (int64_t pod = 0; pod < claim.passing; ++pod) {
       Duration& lane = *std::ranges::min_element(track.free_at);

@@ -227,7 +227,8 @@ std::optional<Evacuation> evacuateAsScheduled(Simulation& simulation, const PodR
     if (!result.complete()) {
       return std::nullopt;
     }
-    std::ranges::for_each(result.placement.steps, [](Placement::Step& step) { step.certain = false; });
+    std::ranges::for_each(result.placement.steps,
+                          [](Placement::Step& step) { step.certain = false; });
     all.keep();
     return result;
   }

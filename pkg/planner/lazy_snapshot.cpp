@@ -32,7 +32,9 @@ void LazySnapshot::note(const PodPtr& pod, bool present) {
     for (const PodAffinityTerm& term : pod->rules().anti_affinity) {
       const auto& requirements = term.selector.requirements;
       const auto needed = std::ranges::find_if(requirements, asksForOneLabel);
-      change.lists.emplace_back(needed == requirements.end() ? &repellers_ : &repellers_of_[hashOfLabelIn(*needed)], false);
+      change.lists.emplace_back(
+          needed == requirements.end() ? &repellers_ : &repellers_of_[hashOfLabelIn(*needed)],
+          false);
     }
   }
   change.pod = pod;

@@ -129,8 +129,9 @@ Selection selectKeepingGangs(Simulation& simulation, const PodRules& rules,
 
 // A large wave mostly works as the scheduler would place it, and then needs no other proof.
 std::optional<NextWave> drainUnproved(Simulation& simulation, const PodRules& rules,
-                       const Whereabouts& whereabouts, std::span<const NodeId> candidates,
-                       const SelectionLimits& limits) {
+                                      const Whereabouts& whereabouts,
+                                      std::span<const NodeId> candidates,
+                                      const SelectionLimits& limits) {
   const NodeIds nodes = firstFullWave(simulation, rules, candidates, limits);
   Simulation::Trial trial{simulation};
   for (const NodeId id : nodes) {

@@ -13,7 +13,8 @@ bool countsItsOwnKind(const Pod& pod) {
 
 // Apart from their own nodes. They have one spec.
 bool hasSamePlaces(const Pod& pod, const Pod& sibling) {
-  return pod.labels == sibling.labels && pod.annotations == sibling.annotations && pod.controller && sibling.controller && controllerKeyOf(pod) == controllerKeyOf(sibling) &&
+  return pod.labels == sibling.labels && pod.annotations == sibling.annotations && pod.controller &&
+         sibling.controller && controllerKeyOf(pod) == controllerKeyOf(sibling) &&
          pod.rules().hard_spread.empty() &&
          std::ranges::all_of(pod.rules().anti_affinity, [](const PodAffinityTerm& term) {
            return term.topology_key == keys::kHostname;
@@ -52,7 +53,8 @@ bool servesElsewhere(const Pod& pod, const Workload& workload, const Snapshot& s
 }  // namespace
 
 bool mustWaitForItsNode(const Pod& pod, const Membership& membership, const Snapshot& snapshot,
-                        const PredicateSet& predicates, std::span<const Symbol> stay_cordoned, KnownPlaces& known) {
+                        const PredicateSet& predicates, std::span<const Symbol> stay_cordoned,
+                        KnownPlaces& known) {
   const auto is_only_worker = [&] {
     return !anyOtherNode(pod, snapshot, [&](const NodeInfo& info) {
       return pod.spec->firstUntolerated(info.node().departing ? reopened(info).node()
@@ -65,7 +67,8 @@ bool mustWaitForItsNode(const Pod& pod, const Membership& membership, const Snap
   }
   const bool has_claim = std::ranges::any_of(pod.spec->volumes, &Volume::usesClaim);
   auto& [sibling, its_place] = known[pod.spec.get()];
-  if (sibling != nullptr && !has_claim && its_place != pod.node_name && hasSamePlaces(pod, *sibling)) {
+  if (sibling != nullptr && !has_claim && its_place != pod.node_name &&
+      hasSamePlaces(pod, *sibling)) {
     return false;
   }
   Snapshot without = snapshot;

@@ -13,7 +13,8 @@ using KnownPlaces = absl::flat_hash_map<const PodSpec*, std::pair<const Pod*, Sy
 // In an upgrade: no other node could take it, its own will once it is back, and either its workload
 // can spare it, or a volume or the lack of any other worker leaves no choice.
 bool mustWaitForItsNode(const Pod& pod, const Membership& membership, const Snapshot& snapshot,
-                        const PredicateSet& predicates, std::span<const Symbol> stay_cordoned, KnownPlaces& known);
+                        const PredicateSet& predicates, std::span<const Symbol> stay_cordoned,
+                        KnownPlaces& known);
 
 // For as long as it runs, its anti-affinity or spread leaves its replacement no node.
 bool keepsItsReplacementOut(const Pod& pod, const Snapshot& snapshot,

@@ -52,7 +52,8 @@ std::optional<Risk> findRisk(Simulation& simulation, const PodRules& rules,
   const Work start = simulation.work();
   for (size_t round = 0; round < kMostRehearsals; ++round) {
     // One that places a whole large cluster's pods has tried as much as many small ones.
-    if (simulation.work() - start >= (round < kLeastRehearsals ? kRehearsalEffort : effort / (rules.options().quick ? 5 : 1))) {
+    if (simulation.work() - start >=
+        (round < kLeastRehearsals ? kRehearsalEffort : effort / (rules.options().quick ? 5 : 1))) {
       break;
     }
     if (auto risk = rehearseOnce(simulation, rules, waves, round)) {

@@ -242,7 +242,8 @@ Demand Demand::of(const Simulation& simulation, const PodRules& rules, NodeId id
 }
 
 std::vector<NodeId> firstFullWave(Simulation& simulation, const PodRules& rules,
-                     std::span<const NodeId> candidates, const SelectionLimits& limits) {
+                                  std::span<const NodeId> candidates,
+                                  const SelectionLimits& limits) {
   Shortlist list{simulation, rules, limits};
   list.fillFrom(candidates);
   return list.full() || !list.metLackOfRoom() ? list.nodes() : std::vector<NodeId>{};

@@ -29,9 +29,11 @@ struct Selection {
 Selection selectMost(Simulation& simulation, const PodRules& rules,
                      std::span<const NodeId> candidates, const SelectionLimits& limits);
 
-// The first candidates that fill a wave, if the totals allow as many. Nothing shows that their pods fit.
+// The first candidates that fill a wave, if the totals allow as many. Nothing shows that their pods
+// fit.
 std::vector<NodeId> firstFullWave(Simulation& simulation, const PodRules& rules,
-                     std::span<const NodeId> candidates, const SelectionLimits& limits);
+                                  std::span<const NodeId> candidates,
+                                  const SelectionLimits& limits);
 
 // What draining a node takes from the cluster.
 struct Demand {

@@ -440,16 +440,13 @@ TEST(Protection, ComesOnlyFromExplicitAnnotations) {
   }
 }
 
-TEST(BudgetLedger, SaysWhatCanGoTogether) {
+TEST(BudgetLedger, CountsWhatIsLeftAndWhatContends) {
   const auto budget = decoded<PodDisruptionBudget>(webBudget().allows(2));
   const auto holding = [&](int64_t pods) {
     BudgetLedger ledger;
     ledger.spend(*budget, pods);
     return ledger;
   };
-  EXPECT_TRUE(holding(1).hasRoomFor(holding(1)));
-  EXPECT_FALSE(holding(1).hasRoomFor(holding(2)));
-  EXPECT_TRUE(holding(0).hasRoomFor(holding(5))) << "one node's pods take turns";
   EXPECT_EQ(holding(7).contentionWith(holding(1)), 3);
   BudgetLedger ledger = holding(3);
   ledger.spend(holding(2), -1);

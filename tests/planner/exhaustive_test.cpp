@@ -162,7 +162,8 @@ void replayWave(Snapshot& cluster, const Plan& plan, const Names& wave, bool wit
     const Budgets budgets = cluster.budgetsOf(*pod);
     if (budgets.empty() || std::ssize(drawn[budgets[0]]) <= budgets[0]->disruptions_allowed) {
       cluster.erase(Kind::Pod, pod->key);
-    } else if (within_budgets) {
+    } else if (within_budgets && waiting.contains(pod->key)) {
+      // Those that move take turns, but one that stays down could keep them waiting for good.
       EXPECT_THAT(drawn[budgets[0]], testing::Each(pod->node_name));
     }
   }

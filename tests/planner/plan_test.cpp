@@ -117,14 +117,12 @@ TEST(Rolling, WavesAreAsLargeAsCapacityAllows) {
   EXPECT_THAT(plan.waves, ElementsAre(SizeIs(3), SizeIs(3)));
 }
 
-TEST(Rolling, WavesKeepWithinBudgetsAndTheCap) {
+TEST(Rolling, WavesKeepWithinTheCapWhateverTheBudget) {
   const auto waves = [](const Objects& more, const PlanOptions& options) {
     return planAll(planRolling, evenCluster(6, "100m"), more, options).waves;
   };
   EXPECT_THAT(waves({}, {.max_unavailable = 2}), ElementsAre(SizeIs(2), SizeIs(2), SizeIs(2)));
-  EXPECT_THAT(waves({budgetOf("web", 1)}, kEviction), testing::AllOf(SizeIs(6), Each(SizeIs(1))));
-  // The first wave's pods land on nodes still to come, and count again there.
-  EXPECT_THAT(waves({budgetOf("web", 3)}, kEviction), SizeIs(3));
+  EXPECT_THAT(waves({budgetOf("web", 1)}, {.max_unavailable = 3}), SizeIs(2)) << "its pods take turns";
 }
 
 TEST(Rolling, ABlockedNodeHoldsUpNoOther) {

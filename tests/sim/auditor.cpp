@@ -232,7 +232,8 @@ void Auditor::onStep(const executor::Step& step) {
   }
   demand(!step.waits.empty(), "a step waits for no reason");
   for (const executor::Wait& wait : step.waits) {
-    demand(!wait.message.empty() && wait.deadline <= step.now + kFarthestInTimeouts * scenario_.request.timeout &&
+    demand(!wait.message.empty() &&
+               wait.deadline <= step.now + kFarthestInTimeouts * scenario_.request.timeout &&
                (wait.deadline <= step.now || step.wake_at <= wait.deadline),
            "the wait \"{}\" has no deadline", wait.message);
   }

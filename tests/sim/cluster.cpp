@@ -37,8 +37,9 @@ PodPtr Cluster::current(const Pod& pod) const {
 
 std::vector<PodPtr> Cluster::podsUnder(const Symbol& key, const Index& index) {
   const auto found = index.find(key);
-  return found == index.end() ? std::vector<PodPtr>{}
-                              : std::vector<PodPtr>{std::from_range, found->second | std::views::values};
+  return found == index.end()
+             ? std::vector<PodPtr>{}
+             : std::vector<PodPtr>{std::from_range, found->second | std::views::values};
 }
 
 void Cluster::reindex(const PodPtr& before, const PodPtr& after) {

@@ -291,7 +291,8 @@ void Controllers::syncPerNode(App& app) {
   }
   for (const Symbol& node : cluster_.machines() | std::views::keys) {
     // A node that replaces another has its name, and an x.
-    for (int count = present[node]; count < wanted[node.view().substr(0, node.view().find('x'))]; ++count) {
+    for (int count = present[node]; count < wanted[node.view().substr(0, node.view().find('x'))];
+         ++count) {
       const auto pod = makePod(app, app.spec.name, {}, 0);
       pod->node_name = node;
       create(app, pod);

@@ -209,7 +209,9 @@ void inflict(Incident incident, const executor::Action& cause, Stage& stage, Pro
 void reboot(Machine& machine, Stage& stage, const std::function<void()>& once_up) {
   machine.upgraded = true;
   stage.nodes.powerOff(machine);
-  stage.timeline.after(machine.upgrade_time ? *machine.upgrade_time : stage.timeline.about(seconds{stage.timeline.percent(20) ? 60 : 9}),
+  stage.timeline.after(machine.upgrade_time
+                           ? *machine.upgrade_time
+                           : stage.timeline.about(seconds{stage.timeline.percent(20) ? 60 : 9}),
                        [&stage, node = machine.node, once_up] {
                          if (Machine* same = stage.cluster.machineOf(*node)) {
                            stage.nodes.powerOn(*same);
@@ -228,32 +230,33 @@ void upgradeNode(const Symbol& name, Stage& stage, const Process& drain,
   }
   const Machine* target = stage.cluster.machineNamed(name);
   const bool is_timed = target != nullptr && target->upgrade_time;
-  stage.timeline.after(is_timed ? Duration{0} : stage.timeline.about(seconds{4}), [&stage, &drain, name, on_end] {
-    Machine* machine = stage.cluster.machineNamed(name);
-    const auto succeed = [on_end] { on_end({}); };
-    if (!drain.runsCommandOn(name)) {
-      return;
-    }
-    if (!machine || std::exchange(stage.command_fails, false) ||
-        (!machine->powered && !machine->upgraded)) {
-      on_end(fail("the command failed with exit status 1"));
-    } else if (machine->upgraded || stage.scenario.upgrade == Upgrade::InPlace) {
-      machine->upgraded = true;
-      succeed();
-    } else if (stage.scenario.upgrade == Upgrade::RebootsAndWaits) {
-      reboot(*machine, stage, succeed);
-    } else if (stage.scenario.upgrade == Upgrade::ReplacesNode) {
-      replace(*machine, stage);
-      succeed();
-    } else {
-      succeed();
-      stage.timeline.after(stage.timeline.about(seconds{2}), [&stage, node = machine->node] {
-        if (Machine* same = stage.cluster.machineOf(*node); same && same->powered) {
-          reboot(*same, stage, [] {});
+  stage.timeline.after(
+      is_timed ? Duration{0} : stage.timeline.about(seconds{4}), [&stage, &drain, name, on_end] {
+        Machine* machine = stage.cluster.machineNamed(name);
+        const auto succeed = [on_end] { on_end({}); };
+        if (!drain.runsCommandOn(name)) {
+          return;
+        }
+        if (!machine || std::exchange(stage.command_fails, false) ||
+            (!machine->powered && !machine->upgraded)) {
+          on_end(fail("the command failed with exit status 1"));
+        } else if (machine->upgraded || stage.scenario.upgrade == Upgrade::InPlace) {
+          machine->upgraded = true;
+          succeed();
+        } else if (stage.scenario.upgrade == Upgrade::RebootsAndWaits) {
+          reboot(*machine, stage, succeed);
+        } else if (stage.scenario.upgrade == Upgrade::ReplacesNode) {
+          replace(*machine, stage);
+          succeed();
+        } else {
+          succeed();
+          stage.timeline.after(stage.timeline.about(seconds{2}), [&stage, node = machine->node] {
+            if (Machine* same = stage.cluster.machineOf(*node); same && same->powered) {
+              reboot(*same, stage, [] {});
+            }
+          });
         }
       });
-    }
-  });
 }
 
 }  // namespace ebbway::sim

@@ -19,7 +19,8 @@ class KubectlLoops {
     for (size_t loop = 0; loop < *stage_.scenario.request.plan.max_unavailable; ++loop) {
       takeNextNode();
     }
-    demand(stage_.timeline.runUntil([&] { return done_ == stage_.scenario.to_drain.size(); }, std::chrono::hours{24}),
+    demand(stage_.timeline.runUntil([&] { return done_ == stage_.scenario.to_drain.size(); },
+                                    std::chrono::hours{24}),
            "kubectl never ends");
     race_.took = stage_.timeline.now() - Timeline::kStart;
     return race_;
@@ -50,14 +51,17 @@ class KubectlLoops {
 
   void evict(const PodPtr& pod) {
     using Answer = executor::Evict::Answer;
-    if (std::get<Answer>(*stage_.api.serve(executor::Evict{pod})).verdict == Answer::Verdict::Refused) {
+    if (std::get<Answer>(*stage_.api.serve(executor::Evict{pod})).verdict ==
+        Answer::Verdict::Refused) {
       stage_.timeline.after(kKubectlRetry, [this, pod] { evict(pod); });
     }
   }
 
   void upgradeOnceGone(Machine& machine, const std::vector<PodPtr>& pods) {
-    if (std::ranges::any_of(pods, [&](const PodPtr& pod) { return stage_.cluster.current(*pod) != nullptr; })) {
-      stage_.timeline.after(kKubectlPoll, [this, &machine, pods] { upgradeOnceGone(machine, pods); });
+    if (std::ranges::any_of(
+            pods, [&](const PodPtr& pod) { return stage_.cluster.current(*pod) != nullptr; })) {
+      stage_.timeline.after(kKubectlPoll,
+                            [this, &machine, pods] { upgradeOnceGone(machine, pods); });
       return;
     }
     reboot(machine, stage_, [this, &machine] {

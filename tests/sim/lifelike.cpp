@@ -25,14 +25,16 @@ class Architect {
     const int budgeted = budgets_everywhere ? 100 : between(0, 80);
     const int most_replicas = between(4, 16);
     for (size_t pods = 0; pods < nodes * pods_a_node; pods += scenario_.apps.back().nodes.size()) {
-      addApp(usual_cpu, between(budgets_everywhere ? 2 : 1, most_replicas), between(0, 99) < budgeted);
+      addApp(usual_cpu, between(budgets_everywhere ? 2 : 1, most_replicas),
+             between(0, 99) < budgeted);
     }
     if (between(0, 1) == 1) {
-      scenario_.apps.push_back({.name = "agent",
-                                .kind = AppKind::DaemonSet,
-                                .cpu = 0,
-                                .nodes = {std::from_range, scenario_.nodes | std::views::transform(&NodeSpec::name)},
-                                .times = AppSpec::Times{.start = seconds{between(5, 15)}}});
+      scenario_.apps.push_back(
+          {.name = "agent",
+           .kind = AppKind::DaemonSet,
+           .cpu = 0,
+           .nodes = {std::from_range, scenario_.nodes | std::views::transform(&NodeSpec::name)},
+           .times = AppSpec::Times{.start = seconds{between(5, 15)}}});
     }
     chooseRequest();
     return std::move(scenario_);
@@ -68,8 +70,8 @@ class Architect {
                 .budget = budgeted && replicas > 1 ? std::optional{1} : std::nullopt,
                 .min_ready_seconds = between(0, 9) == 0 ? 10 : 0,
                 .times = AppSpec::Times{.start = seconds{between(5, 90)},
-                          .end = between(0, 9) == 0 ? grace : seconds{between(1, 10)},
-                          .grace = grace}};
+                                        .end = between(0, 9) == 0 ? grace : seconds{between(1, 10)},
+                                        .grace = grace}};
     app.service = between(0, 1) == 1 ? app.name : "";
     const bool zonal = stateful && between(0, 1) == 1;
     for (int i = 0; i < (stateful ? std::min(replicas, 5) : replicas); ++i) {
@@ -85,9 +87,12 @@ class Architect {
   // On the emptier of two nodes.
   const NodeSpec& placeOne(const AppSpec& app) {
     while (true) {
-      const size_t index = std::ranges::min({randomBelow(random_, used_.size()), randomBelow(random_, used_.size())}, {}, [&](size_t i) { return used_[i]; });
+      const size_t index =
+          std::ranges::min({randomBelow(random_, used_.size()), randomBelow(random_, used_.size())},
+                           {}, [&](size_t i) { return used_[i]; });
       if (used_[index] + app.cpu <= kNodeCpu &&
-          (!std::ranges::contains(app.nodes, scenario_.nodes[index].name) || (!app.apart && between(0, 4) == 0))) {
+          (!std::ranges::contains(app.nodes, scenario_.nodes[index].name) ||
+           (!app.apart && between(0, 4) == 0))) {
         used_[index] += app.cpu;
         return scenario_.nodes[index];
       }
@@ -120,7 +125,8 @@ class Architect {
 
 // From the eviction of one of its pods until the next may go.
 Duration turnOf(const AppSpec& app) {
-  return app.times->start * 9 / 10 + (app.kind == AppKind::StatefulSet ? app.times->end : Duration{0});
+  return app.times->start * 9 / 10 +
+         (app.kind == AppKind::StatefulSet ? app.times->end : Duration{0});
 }
 
 }  // namespace
@@ -137,7 +143,8 @@ Duration lowerBoundOf(const Scenario& scenario) {
       continue;
     }
     for (const std::string& node : app.nodes) {
-      emptying[node] = std::max(emptying[node], (std::ranges::count(app.nodes, node) - 1) * turnOf(app) + app.times->end);
+      emptying[node] = std::max(
+          emptying[node], (std::ranges::count(app.nodes, node) - 1) * turnOf(app) + app.times->end);
     }
     slowest_workload = std::max(slowest_workload, (std::ssize(app.nodes) - 1) * turnOf(app));
   }
@@ -151,9 +158,10 @@ Duration lowerBoundOf(const Scenario& scenario) {
   const auto sum_of = [&](int64_t count) {
     return std::accumulate(times.begin(), times.begin() + count, Duration{0});
   };
-  // The nodes shared out evenly; the fullest place's nodes, if they are the quickest; and a workload
-  // whose last pod leaves the quickest node.
-  return std::max({sum_of(std::ssize(times)) / limit, sum_of((std::ssize(times) + limit - 1) / limit),
+  // The nodes shared out evenly; the fullest place's nodes, if they are the quickest; and a
+  // workload whose last pod leaves the quickest node.
+  return std::max({sum_of(std::ssize(times)) / limit,
+                   sum_of((std::ssize(times) + limit - 1) / limit),
                    slowest_workload + times.front()});
 }
 

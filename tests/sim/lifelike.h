@@ -8,8 +8,9 @@ namespace ebbway::sim {
 // Pods start in 5 to 90 s, and nodes take 2 to 8 minutes. The seed chooses the rest of the shape.
 Scenario lifelikeUpgrade(uint64_t seed, size_t nodes, bool budgets_everywhere);
 
-// No drainer can be faster that keeps to the limit on nodes, lets each settle, and moves a workload's
-// pods one at a time: not even one that knows every time beforehand, and never moves a pod twice.
+// No drainer can be faster that keeps to the limit on nodes, lets each settle, and moves a
+// workload's pods one at a time: not even one that knows every time beforehand, and never moves a
+// pod twice.
 Duration lowerBoundOf(const Scenario& scenario);
 
 struct Race {

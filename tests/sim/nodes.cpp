@@ -14,8 +14,8 @@ constexpr Duration kBeatPeriod = std::chrono::seconds{4};
 constexpr Duration kSilenceNoticed = std::chrono::seconds{40};
 constexpr Duration kSilenceTolerated = std::chrono::seconds{90};
 
-// As kube-scheduler's default profile: the emptiest node, with twice the weight on spreading replicas
-// over nodes and zones.
+// As kube-scheduler's default profile: the emptiest node, with twice the weight on spreading
+// replicas over nodes and zones.
 int64_t scoreOf(const Pod& pod, const Node& node, std::span<const PodPtr> others, int64_t in_zone) {
   MilliCpu used = pod.spec->requests.cpu;
   int64_t siblings = 0;
@@ -43,7 +43,8 @@ bool fits(const Pod& pod, const Node& node, std::span<const PodPtr> others) {
          (tied_to.empty() || tied_to == node.name().view());
 }
 
-Nodes::Nodes(Timeline& timeline, Cluster& cluster, Controllers& controllers, const Scenario& scenario)
+Nodes::Nodes(Timeline& timeline, Cluster& cluster, Controllers& controllers,
+             const Scenario& scenario)
     : timeline_(timeline), cluster_(cluster), controllers_(controllers), scenario_(scenario) {
   cluster.listen(std::bind_front(&Nodes::onChange, this));
 }
@@ -75,7 +76,8 @@ Duration Nodes::timeOf(const Pod& pod) {
 Symbol Nodes::chooseNode(const Pod& pod, std::map<Symbol, std::vector<PodPtr>>& binding) {
   absl::flat_hash_map<Symbol, int64_t> by_zone;
   for (const PodPtr& sibling : cluster_.podsOf(appOf(pod))) {
-    if (const Machine* host = cluster_.machineNamed(sibling->node_name); host && !sibling->terminating()) {
+    if (const Machine* host = cluster_.machineNamed(sibling->node_name);
+        host && !sibling->terminating()) {
       ++by_zone[host->node->zone];
     }
   }
@@ -88,8 +90,9 @@ Symbol Nodes::chooseNode(const Pod& pod, std::map<Symbol, std::vector<PodPtr>>& 
     if (!fits(pod, node, others)) {
       continue;
     }
-    const std::pair rank{!std::ranges::contains(node.taints, TaintEffect::PreferNoSchedule, &Taint::effect),
-                         scenario_.ranks_nodes ? scoreOf(pod, node, others, by_zone[node.zone]) : 0};
+    const std::pair rank{
+        !std::ranges::contains(node.taints, TaintEffect::PreferNoSchedule, &Taint::effect),
+        scenario_.ranks_nodes ? scoreOf(pod, node, others, by_zone[node.zone]) : 0};
     if (rank > best_rank) {
       best_rank = rank;
       best.clear();

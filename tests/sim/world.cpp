@@ -47,7 +47,8 @@ class World {
 
  private:
   Process::Hooks drainHooks() {
-    return {.on_call = [this](const executor::Action& action, const Snapshot& seen, Time now) {
+    return {.on_call =
+                [this](const executor::Action& action, const Snapshot& seen, Time now) {
                   if (stage_.scenario.nodes.size() <= kMostAuditedNodes) {
                     stage_.auditor.onCall(action, seen, now);
                   }

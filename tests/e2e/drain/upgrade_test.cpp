@@ -42,6 +42,24 @@ TEST_F(AnUpgrade, StopsAtAFailingCommandAndNeverRepeatsAFinishedOne) {
   EXPECT_THAT(pool.traces(), IsEmpty());
 }
 
+TEST_F(AnUpgrade, GoesPastASlowNodeAndCorrectsItsEstimate) {
+  pool.addBudget(BudgetBuilder{"web"}.selects("app", "web").maxUnavailable(1));
+  pool.waitUntilWhole();
+  pool.forgetDips();
+  // The first command ends only once the two other nodes are done.
+  const std::string command = fmt::format(
+      R"sh(if mkdir {0}; then until test "$(wc -l <{1})" = 2; do sleep 0.1; done; fi; echo "$NODE" >>{1})sh",
+      folder.file("first"), folder.file("ran"));
+  EXPECT_THAT(
+      drainExpecting(0, pool,
+                     {"-l", "pool=p", "--rolling", "--max-unavailable=2", "--settle=0",
+                      "--timeout=60s", "--run", command}),
+      testing::AllOf(HasSubstr("`ebbway drain` takes about"), HasSubstr("the rest takes about")));
+  EXPECT_THAT(ran(), testing::UnorderedElementsAre("p-0", "p-1", "p-2"));
+  EXPECT_EQ(pool.fewestReady()["web"], 2U);
+  EXPECT_THAT(pool.traces(), IsEmpty());
+}
+
 TEST_F(AnUpgrade, WaitsForAHeartbeatAndARebootAndItsDaemons) {
   pool.addWorkload("DaemonSet", "agent", 3, PodBuilder{});
   pool.waitUntilWhole();

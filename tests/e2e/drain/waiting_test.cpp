@@ -47,8 +47,10 @@ TEST_F(DuringADrain, AReplacementThatDoesNotStartStopsItInItsOwnWords) {
 
 TEST_F(DuringADrain, ARefusalIsNamedByTheController) {
   pool.addPlaced({{"web", PodBuilder{}, {"p-0", "p-1"}}});
-  cluster.plane.kubectl({"label", "namespace", "p", "pod-security.kubernetes.io/enforce=restricted"});
-  EXPECT_THAT(drainExpecting(1, pool, {"p-0", "--evict-anyway", "--timeout=5s"}), testing::ContainsRegex("ReplicaSet.*violates PodSecurity"));
+  cluster.plane.kubectl(
+      {"label", "namespace", "p", "pod-security.kubernetes.io/enforce=restricted"});
+  EXPECT_THAT(drainExpecting(1, pool, {"p-0", "--evict-anyway", "--timeout=5s"}),
+              testing::ContainsRegex("ReplicaSet.*violates PodSecurity"));
 }
 
 TEST_F(DuringADrain, JobsAndPodsThatAskNotToMoveAreWaitedFor) {
