@@ -30,7 +30,7 @@ double callsSoFar(const ControlPlane& plane) {
 }
 
 void measure() {
-  LiveCluster cluster{std::nullopt};
+  LiveCluster cluster{std::nullopt, {"--enable-priority-and-fairness=true"}};
   Pool pool{cluster, "pool"};
   for (const size_t part : kParts) {
     for (size_t node = 0; node < part; ++node) {

@@ -1,6 +1,7 @@
 #include "pkg/controllers/runner.h"
 
 #include <algorithm>
+#include <ctime>
 
 #include "pkg/base/sleep.h"
 
@@ -8,6 +9,15 @@ namespace ebbway {
 namespace {
 
 constexpr Duration kLongestBreather{500};
+// Changes pile up meanwhile, so a drain of many nodes, whose steps cost more, takes fewer of them.
+constexpr int kRestPerWork = 9;
+constexpr Duration kLongestRest{100};
+
+std::chrono::nanoseconds cpuTimeOfThread() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
 
 // Keeping the snapshot itself would make the mirror copy whatever it edits.
 auto outlineOf(const executor::Situation& situation) {
@@ -41,6 +51,7 @@ void runToEnd(executor::Reconciler& reconciler, Actuator& actuator, const Runner
     if (completions.empty() && now < wake_at && outlineOf(situation) == before) {
       continue;
     }
+    const std::chrono::nanoseconds cpu_before = cpuTimeOfThread();
     const executor::Step step = takeStep(reconciler, actuator, situation, completions, now);
     options.on_step(step);
     if (step.last) {
@@ -49,7 +60,12 @@ void runToEnd(executor::Reconciler& reconciler, Actuator& actuator, const Runner
     wake_at = step.wake_at;
     before = outlineOf(situation);
     // A large cluster is looked at less often, so that the mirror keeps up.
-    sleepUnlessStopped(options.stop, std::min(systemNow() - now, kLongestBreather));
+    const Duration rest =
+        wake_at <= now
+            ? Duration{0}
+            : std::chrono::floor<Duration>(kRestPerWork * (cpuTimeOfThread() - cpu_before));
+    sleepUnlessStopped(options.stop, std::max(std::min(rest, kLongestRest),
+                                              std::min(systemNow() - now, kLongestBreather)));
   }
 }
 

@@ -46,7 +46,8 @@ class Playthrough {
   }
 
   Estimate play() && {
-    const Lineup::Backlog slowest = lineup_.longest().empty() ? Lineup::Backlog{} : lineup_.longest()[0];
+    const Lineup::Backlog slowest =
+        lineup_.longest().empty() ? Lineup::Backlog{} : lineup_.longest()[0];
     while (lineup_.size() > 0 || !in_hand_.empty()) {
       while (in_hand_.size() < (alone_ ? 1 : course_.limit) && startOne()) {
       }
@@ -56,7 +57,8 @@ class Playthrough {
     if (slowest.time > Duration{0}) {
       estimate.slowest = slowest.of.str();
       // Some of its pods move twice.
-      estimate.slowest_takes = std::clamp(tracks_[slowest.of].moving, std::min(slowest.time, end_), end_);
+      estimate.slowest_takes =
+          std::clamp(tracks_[slowest.of].moving, std::min(slowest.time, end_), end_);
     }
     estimate.is_bound_by_slowest = estimate.slowest_takes * 10 > end_ * kBoundingTenths;
     estimate.emptying = emptying_ / std::max<int64_t>(1, nodes_);

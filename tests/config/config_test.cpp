@@ -74,7 +74,7 @@ TEST(Config, EveryKeyReachesItsSetting) {
 ignoredResources: [example.com]
 predicates: {NodeUnschedulable: true, DrainAt: false}
 safeguards: {SoftTaints: false, PodPreferences: false, ReplicaSpread: true, BudgetSpread: false,
-  DepartingNodes: false, Platform: false, FailedBinds: false, HotSpots: false}
+  DepartingNodes: false, Platform: false, FailedBinds: false, HotSpots: false, UpgradeTurn: false}
 priorities:
   - {name: NodeLabel, label: example.com/price, prefer: high, weight: 2.5}
   - name: Random

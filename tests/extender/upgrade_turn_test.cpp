@@ -20,7 +20,9 @@ class UpgradeTurn : public ExtenderFixture {
 
   std::string best(bool pinned = false) {
     const std::string name = fmt::format("new-{}", ++asked_);
-    const auto scores = prioritize(PodBuilder{name}.ownedBy("ReplicaSet", "web").cpu("100m").safeToEvict(!pinned), {"busy", "done"});
+    const auto scores =
+        prioritize(PodBuilder{name}.ownedBy("ReplicaSet", "web").cpu("100m").safeToEvict(!pinned),
+                   {"busy", "done"});
     store.forgetAssumption({"default", name});
     return scores.at("done") > scores.at("busy") ? "done" : "busy";
   }

@@ -8,7 +8,9 @@
 
 namespace ebbway::harness {
 
-LiveCluster::LiveCluster(std::optional<uint64_t> slow_seed) : kubelet(plane, slow_seed) {
+LiveCluster::LiveCluster(std::optional<uint64_t> slow_seed, Args api_server_flags)
+    : plane({.controller_manager = true, .api_server_flags = std::move(api_server_flags)}),
+      kubelet(plane, slow_seed) {
   scheduler.emplace(plane).waitUntilReady();
 }
 

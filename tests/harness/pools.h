@@ -12,9 +12,9 @@ namespace ebbway::harness {
 
 // A control plane with its controllers, the stock scheduler, and kubelets that take their time.
 struct LiveCluster {
-  explicit LiveCluster(std::optional<uint64_t> slow_seed = 1);
+  explicit LiveCluster(std::optional<uint64_t> slow_seed = 1, Args api_server_flags = {});
 
-  ControlPlane plane{{.controller_manager = true}};
+  ControlPlane plane;
   FakeKubelet kubelet;
   ReadyWatch watch{plane};
   std::optional<Scheduler> scheduler;

@@ -122,7 +122,8 @@ TEST(Rolling, WavesKeepWithinTheCapWhateverTheBudget) {
     return planAll(planRolling, evenCluster(6, "100m"), more, options).waves;
   };
   EXPECT_THAT(waves({}, {.max_unavailable = 2}), ElementsAre(SizeIs(2), SizeIs(2), SizeIs(2)));
-  EXPECT_THAT(waves({budgetOf("web", 1)}, {.max_unavailable = 3}), SizeIs(2)) << "its pods take turns";
+  EXPECT_THAT(waves({budgetOf("web", 1)}, {.max_unavailable = 3}), SizeIs(2))
+      << "its pods take turns";
 }
 
 TEST(Rolling, ABlockedNodeHoldsUpNoOther) {
