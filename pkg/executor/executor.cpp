@@ -7,8 +7,6 @@
 
 #include "pkg/api/well_known.h"
 #include "pkg/base/text.h"
-#include "pkg/executor/command_gates.h"
-#include "pkg/executor/waves.h"
 #include "pkg/workloads/control_plane.h"
 
 namespace ebbway::executor {
@@ -16,7 +14,6 @@ namespace {
 
 // Some rules change their mind with time alone.
 constexpr Duration kLongestSleep = std::chrono::seconds{2};
-constexpr Duration kPlanAgainAfter = std::chrono::seconds{1};
 // How long a run that is in a hurry to end keeps trying while no call succeeds.
 constexpr Duration kTidyingLimit = std::chrono::seconds{5};
 
@@ -69,6 +66,7 @@ Executor::Executor(DrainRequest request, const Start& start, const Snapshot& sna
       phases_(request_, marks_, snapshot),
       evictor_(request_, marks_, snapshot),
       window_(request_, marks_, evictor_),
+      dispatcher_(request_, marks_, window_, forecast_),
       deadlines_(request_.timeout, request_.pace.settle, marks_.wanted(), now),
       partial_(start.partial ||
                std::ranges::any_of(marks_.wanted() | std::views::values, &Mark::partial)) {
@@ -131,58 +129,6 @@ std::vector<Symbol> Executor::nodesToCome() const {
                            }) | std::views::keys};
 }
 
-size_t Executor::freePlaces(bool idle, const Look& look) {
-  if (request_.style != planner::DrainStyle::Rolling) {
-    return SIZE_MAX;
-  }
-  std::vector<Symbol> lost = lostNodes(marks_);
-  std::erase_if(lost, [&](const Symbol& name) {
-    return window_.holds(name) && infoOf(marks_.wanted().at(name).phase).closed;
-  });
-  size_t limit = request_.plan.max_unavailable.value_or(SIZE_MAX);
-  if (idle && lost.size() >= limit) {
-    look.step.waits.push_back(waitForLost({}, lost));
-  }
-  limit -= std::min(limit, lost.size() + window_.inHand());
-  // The first worker goes alone, and is done before any other starts.
-  request_.plan.canary =
-      request_.plan.canary && !(idle && anyWorkerIsUpgraded(marks_.wanted(), look.seen));
-  return request_.plan.canary ? std::min<size_t>(limit, idle ? 1 : 0) : limit;
-}
-
-WaveChoice Executor::nextNodes(std::span<const Symbol> left, bool idle, const Look& look) {
-  const size_t places = freePlaces(idle, look);
-  // What keeps a node out may pass with no node coming or going.
-  if (places == 0 ||
-      (std::pair{window_.inHand(), idle} == at_last_try_ && !look.step.reached(plan_again_at_))) {
-    if (places > 0 && idle && no_wave_) {
-      look.step.waits.push_back(*no_wave_);
-    }
-    return {};
-  }
-  control_plane_is_done_ =
-      control_plane_is_done_ || std::ranges::none_of(marks_.wanted(), [&](const auto& entry) {
-        const auto& [name, mark] = entry;
-        return mark.isMember() && mark.phase != Phase::Done && marks_.exists(name) &&
-               isControlPlane(*look.seen.node(name));
-      });
-  WaveChoice wave;
-  if (request_.style == planner::DrainStyle::Rolling && control_plane_is_done_) {
-    wave = window_.choose(left, places, forecast_, look);
-  }
-  if (wave.nodes.empty() && idle) {
-    wave = chooseWave({left.begin(), left.end()}, places, marks_.wanted(), look.rules, request_);
-  }
-  no_wave_ = wave.obstacle;
-  if (no_wave_) {
-    look.step.waits.push_back(*no_wave_);
-  }
-  at_last_try_ = {window_.inHand() + wave.nodes.size(), idle && wave.nodes.empty()};
-  plan_again_at_ = look.step.now + (wave.nodes.size() < places ? kPlanAgainAfter : Duration{0});
-  look.step.reached(plan_again_at_);
-  return wave;
-}
-
 void Executor::moveOn(bool idle, const Look& look) {
   if (nodesToCome().empty() && !(idle && put_off_.reconsider(look.seen, progress().nodes_done))) {
     all_done_ = idle;
@@ -196,7 +142,7 @@ void Executor::moveOn(bool idle, const Look& look) {
   if (forecast_.isDue(left.size())) {
     forecast_.revise(planner::Course::of(left, look.rules, request_.pace), look.step);
   }
-  if (const WaveChoice wave = nextNodes(left, idle, look); !wave.nodes.empty()) {
+  if (const WaveChoice wave = dispatcher_.next(left, idle, look); !wave.nodes.empty()) {
     startWave(wave, idle, look);
   }
 }
@@ -321,8 +267,7 @@ bool Executor::putOff(const Wait& late, const Snapshot& seen, Step& step) {
   for (const Symbol& name : has_started ? std::vector{late.node} : nodesToCome()) {
     put_off_.add(name, late, progress().nodes_done);
   }
-  no_wave_.reset();
-  plan_again_at_ = {};
+  dispatcher_.forgetLastTry();
   deadlines_.noteProgress(step.now);
   step.wake_at = step.now;
   return true;

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "pkg/executor/deadlines.h"
+#include "pkg/executor/dispatcher.h"
 #include "pkg/executor/evictor.h"
 #include "pkg/executor/node_phases.h"
 #include "pkg/executor/put_off.h"
 #include "pkg/executor/start.h"
-#include "pkg/executor/window.h"
 
 namespace ebbway::executor {
 
@@ -43,9 +43,6 @@ class Executor final : public Reconciler {
   void heedInterrupts(int interrupts, Step& step);
   void decide(const Snapshot& seen, Step& step);
   std::vector<Symbol> nodesToCome() const;
-  // How many nodes may start now. The step is told if nodes that are down leave no room.
-  size_t freePlaces(bool idle, const Look& look);
-  WaveChoice nextNodes(std::span<const Symbol> left, bool idle, const Look& look);
   void startWave(const WaveChoice& wave, bool idle, const Look& look);
   void moveOn(bool idle, const Look& look);
   void stopFor(const Wait& cause, Course course);
@@ -68,17 +65,11 @@ class Executor final : public Reconciler {
   Evictor evictor_;
   Window window_;
   Forecast forecast_;
+  Dispatcher dispatcher_;
   Deadlines deadlines_;
   bool partial_;
   PutOff put_off_;
   Progress progress_;
-  // Why there is no next wave, and when to plan again.
-  std::optional<Wait> no_wave_;
-  Time plan_again_at_;
-  // How many nodes were in hand at the last try, and whether the window was idle.
-  std::pair<size_t, bool> at_last_try_;
-  bool control_plane_is_done_ = false;
-
   Course course_ = Course::Running;
   bool all_done_ = false;
   std::optional<Wait> stop_;

@@ -400,6 +400,11 @@ void NodePhases::whileUpgraded(const Visit& visit) {
     const InspectNode::Answer* live = inspect(visit);
     awaited = comebacks_.untilAlive(old, mark, live ? &live->heartbeat : nullptr);
     track.alive = !awaited;
+    // A node that has rebooted settles while its next heartbeat is awaited.
+    if (awaited && request_.reboots && !mark.rebooted && live != nullptr &&
+        live->heartbeat.boot_id != mark.heartbeat.boot_id) {
+      std::ignore = comebacks_.untilSettled(*look.seen.node(name), old, mark, look.seen, look.step);
+    }
   }
   if (!replaced && track.alive) {
     awaited = comebacks_.untilSettled(*look.seen.node(name), old, mark, look.seen, look.step);

@@ -49,10 +49,9 @@ void Window::follow(const Look& look) {
       held = heldAmong(planner::Chores{look.rules}.of(name).claims);
     }
     const bool takes_a_place =
-        infoOf(mark.phase).closed || !marks_.isShown(name, look.step) ||
-        std::ranges::contains(mark.replacements, false, &PendingReplacement::waits_for_node);
+        infoOf(mark.phase).closed || !marks_.isShown(name, look.step) || !mark.replacements.empty();
     in_hand_ += takes_a_place ? 1 : 0;
-    return !takes_a_place && mark.replacements.empty() && mark.phase != Phase::Back;
+    return !takes_a_place && mark.phase != Phase::Back;
   });
   if (in_hand_ < before) {
     too_large_.clear();

@@ -23,7 +23,7 @@ class Window {
   void follow(const Look& look);
   size_t inHand() const { return in_hand_; }
   bool holds(const Symbol& node) const { return members_.contains(node); }
-  // Not even a pod that has waited for its node is still to start.
+  // No node is in hand, or still being tidied up.
   bool isIdle() const { return members_.empty(); }
 
   // Up to `most` of the nodes that are left. It may choose none, and gives no obstacle.

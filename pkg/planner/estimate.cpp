@@ -126,14 +126,13 @@ class Playthrough {
     }
     emptying_ += empty - now_;
     const Duration back = std::max(arrived, empty + kOverhead + course_.away);
-    end_ = std::max(end_, back + restarting);
-    in_hand_.emplace(back, chore->claims);
+    in_hand_.emplace(back + restarting, chore->claims);
     return true;
   }
 
   void finishOne() {
     if (in_hand_.empty()) {
-      // The next node waits for the pods of the last one to start again.
+      // The next node waits for pods that are still on their way.
       now_ = end_ = std::max(end_, now_ + kOverhead);
       return;
     }
@@ -141,11 +140,7 @@ class Playthrough {
     now_ = first.key();
     end_ = std::max(end_, now_);
     for (const Claim& claim : first.mapped()) {
-      Track& track = tracks_.at(claim.of);
-      track.held -= claim.held;
-      if (claim.held > 0) {
-        track.passing_until = std::max(track.passing_until, now_ + claim.each - claim.ending);
-      }
+      tracks_.at(claim.of).held -= claim.held;
     }
     is_proved_ = any_back_ || course_.moving_twice == 0;
     any_back_ = true;

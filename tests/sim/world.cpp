@@ -16,7 +16,8 @@ using executor::EventKind;
 using std::chrono::seconds;
 
 constexpr Duration kLongestRun = std::chrono::hours{24};
-// The checks on each call read the whole cluster. Above this size, only those on budgets are made.
+// The checks on evictions and commands read the whole cluster. Above this size, only those on
+// budgets are made.
 constexpr size_t kMostAuditedNodes = 100;
 // The Lease of a run that was killed lasts this long.
 constexpr Duration kLeaseTime = seconds{15};
@@ -49,7 +50,8 @@ class World {
   Process::Hooks drainHooks() {
     return {.on_call =
                 [this](const executor::Action& action, const Snapshot& seen, Time now) {
-                  if (stage_.scenario.nodes.size() <= kMostAuditedNodes) {
+                  if (stage_.scenario.nodes.size() <= kMostAuditedNodes ||
+                      std::holds_alternative<executor::WriteMark>(action)) {
                     stage_.auditor.onCall(action, seen, now);
                   }
                 },

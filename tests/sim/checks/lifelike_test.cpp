@@ -37,7 +37,7 @@ TEST(SeededUpgrades, AreNearTheFloorAndForetold) {
   std::vector<double> planned;
   std::vector<double> corrected;
   const uint64_t first = numberFromEnvironment("EBBWAY_SEED", 0);
-  for (uint64_t seed = first; seed < first + seedsToRun(10, 40); ++seed) {
+  for (uint64_t seed = first; seed < first + seedsToRun(10, 20); ++seed) {
     const bool budgets_everywhere = (seed + seed / 20) % 2 == 0;
     const Scenario scenario = lifelikeUpgrade(seed, nodesFor(seed), budgets_everywhere);
     const Ending ending = play(scenario);

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "pkg/executor/window.h"
+
+namespace ebbway::executor {
+
+// Says when more nodes may start, and asks the window or else the planner which.
+class Dispatcher {
+ public:
+  // The arguments must outlive this object. It takes the canary off the request once that is done.
+  Dispatcher(DrainRequest& request, const NodeMarks& marks, Window& window,
+             const Forecast& forecast)
+      : request_(request), marks_(marks), window_(window), forecast_(forecast) {}
+
+  // With `idle`, no node is in hand, and the step is told why if none can start.
+  WaveChoice next(std::span<const Symbol> left, bool idle, const Look& look);
+  void forgetLastTry();
+
+ private:
+  size_t freePlaces(bool idle, const Look& look);
+
+  DrainRequest& request_;
+  const NodeMarks& marks_;
+  Window& window_;
+  const Forecast& forecast_;
+  // Why there is no next wave, and when to plan again.
+  std::optional<Wait> no_wave_;
+  Time plan_again_at_;
+  // How many nodes were in hand at the last try, and whether the window was idle.
+  std::pair<size_t, bool> at_last_try_;
+  bool control_plane_is_done_ = false;
+};
+
+}  // namespace ebbway::executor
