@@ -247,8 +247,8 @@ void Executor::stopFor(const Wait& cause, Course course) {
 bool Executor::putOff(const Wait& late, const Snapshot& seen, Step& step) {
   const auto mark = marks_.wanted().find(late.node);
   if (!request_.skip_blocked || course_ != Course::Running || !blocksOnlyItsNode(late.reason) ||
-      mark == marks_.wanted().end() || !marks_.exists(late.node) || !seen.node(late.node) ||
-      isControlPlane(*seen.node(late.node))) {
+      mark == marks_.wanted().end() || !marks_.exists(late.node) ||
+      seen.node(late.node) == nullptr || isControlPlane(*seen.node(late.node))) {
     return false;
   }
   if (put_off_.contains(late.node)) {

@@ -22,7 +22,8 @@ std::vector<Symbol> volumesOf(std::span<const PodPtr> pods, const Snapshot& snap
 
 bool isAttached(const Symbol& name, const Node& node, const Snapshot& snapshot) {
   const CowSet<ObjectKey>* attachments = snapshot.attachmentsOn(node.name());
-  if (attachments && attachments->anyOf([&](const ObjectKey& key, std::monostate /*unused*/) {
+  if (attachments != nullptr &&
+      attachments->anyOf([&](const ObjectKey& key, std::monostate /*unused*/) {
         return snapshot.find<VolumeAttachment>(key)->volume_name == name;
       })) {
     return true;

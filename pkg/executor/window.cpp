@@ -15,6 +15,7 @@ using planner::Claim;
 
 // After this many nodes that lack room, the others are taken to lack it too.
 constexpr size_t kMostTooLarge = 4;
+constexpr Duration kLongestBetweenTries = std::chrono::seconds{30};
 
 std::vector<Claim> heldAmong(std::vector<Claim> claims) {
   std::erase_if(claims, [](const Claim& claim) { return claim.held == 0; });
@@ -53,8 +54,14 @@ void Window::follow(const Look& look) {
     in_hand_ += takes_a_place ? 1 : 0;
     return !takes_a_place && mark.phase != Phase::Back;
   });
-  if (in_hand_ < before) {
+  // A node's room shows only once its taint is off, and room may come at any time. So the tries
+  // only get rarer.
+  const Time now = look.step.now;
+  freed_at_ = in_hand_ < before ? now : freed_at_;
+  if (now - retried_at_ >= std::min(retried_at_ - freed_at_, kLongestBetweenTries) ||
+      in_hand_ < before) {
     too_large_.clear();
+    retried_at_ = now;
   }
 }
 

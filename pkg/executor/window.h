@@ -48,8 +48,11 @@ class Window {
   size_t in_hand_ = 0;
   std::optional<planner::Lineup> lineup_;
   size_t lined_up_ = 0;
-  // Their pods lacked room beside those of the nodes in hand, until one of those is back.
+  // Their pods lacked room beside those of the nodes in hand.
   std::set<Symbol> too_large_;
+  // When one of those was last back, and when the nodes above last got another try.
+  Time freed_at_;
+  Time retried_at_;
 };
 
 }  // namespace ebbway::executor

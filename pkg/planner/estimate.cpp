@@ -96,7 +96,8 @@ class Playthrough {
       Duration& lane = *std::ranges::min_element(track.free_at);
       last = std::max(lane, now_);
       lane = last + claim.each;
-      if (!any_back_ && (owed_ += course_.moving_twice) >= 1 && claim.each > Duration{0}) {
+      owed_ += course_.moving_twice;
+      if (!any_back_ && owed_ >= 1 && claim.each > Duration{0}) {
         owed_ = 0;
         lineup_.addPod(claim);
       }

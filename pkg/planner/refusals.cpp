@@ -36,8 +36,8 @@ std::optional<Blocker> byPriorityClass(const Case& in) {
   static const Symbol built_in{"system-node-critical"};
   const Snapshot& snapshot = in.rules.snapshot();
   const Symbol& name = in.exit.replacement->spec->priority_class;
-  if (name.empty() || snapshot.find<PriorityClass>({{}, name}) ||
-      !snapshot.find<PriorityClass>({{}, built_in})) {
+  if (name.empty() || snapshot.find<PriorityClass>({{}, name}) != nullptr ||
+      snapshot.find<PriorityClass>({{}, built_in}) == nullptr) {
     return std::nullopt;
   }
   return Blocker{
