@@ -33,6 +33,7 @@ size_t lengthOf(json::View array) {
 void planLargeUpgrade() {
   constexpr size_t kNodes = 100;
   std::vector<std::string> objects;
+  objects.reserve(kNodes);
   for (size_t node = 0; node < kNodes; ++node) {
     objects.push_back(
         NodeBuilder{fmt::format("node-{}", node)}.cpu("16").zone(fmt::format("zone-{}", node % 3)));

@@ -117,7 +117,8 @@ void Snapshot::countKubelet(const Node& node, int change) {
   State& state = state_.edit();
   std::map<int64_t, int>& versions = state.kubelets[node.pool];
   state.mixed_pools -= versions.size() > 1 ? 1 : 0;
-  if ((versions[node.kubelet_version] += change) == 0) {
+  versions[node.kubelet_version] += change;
+  if (versions[node.kubelet_version] == 0) {
     versions.erase(node.kubelet_version);
   }
   state.mixed_pools += versions.size() > 1 ? 1 : 0;

@@ -10,7 +10,7 @@ PodBuilder pleading(std::string_view node, std::string_view name) {
 }
 
 TEST(ADrainsPlan, SaysWhatItWillDoAboutAPodThatAsksNotToMove) {
-  const auto said = [](const PodBuilder& pod, DrainRequest request) {
+  const auto said = [](const PodBuilder& pod, const DrainRequest& request) {
     const Snapshot cluster = planner::clusterWith(2, {pod, podOn("n2", "web-2"), sized("web", 2)});
     return planDrain(request.style, cluster, {}, Names{"n1"}, request, request.plan)
         .nodes[0]

@@ -119,7 +119,7 @@ class SeededNamespace {
   }
 
   std::string quota() {
-    const std::string scope = pick<std::string>(
+    const auto scope = pick<std::string>(
         {"", "", "", "scopes: [NotTerminating]", "scopes: [Terminating]", "scopes: [NotBestEffort]",
          "scopes: [BestEffort]", "scopes: [CrossNamespacePodAffinity]", "Exists", "DoesNotExist",
          "In, values: [high]", "NotIn, values: [high]"});
@@ -132,10 +132,11 @@ class SeededNamespace {
                       "requests.memory", "limits.memory", "requests.example.com/gpu",
                       scope.empty() ? "limits.ephemeral-storage" : "pods"});
       const int steps = below(12);
-      hard[key] = key.ends_with("cpu") ? fmt::format("{}m", steps * 100)
-                  : key.ends_with("memory")
-                      ? fmt::format("{}Mi", steps * 100)
-                      : fmt::format("{}{}", steps / 3, key.ends_with("age") ? "Gi" : "");
+      if (key.ends_with("cpu") || key.ends_with("memory")) {
+        hard[key] = fmt::format("{}{}", steps * 100, key.ends_with("cpu") ? "m" : "Mi");
+      } else {
+        hard[key] = fmt::format("{}{}", steps / 3, key.ends_with("age") ? "Gi" : "");
+      }
     }
     std::string text = "spec: {hard: {";
     for (const auto& [key, amount] : hard) {
