@@ -145,7 +145,7 @@ WaveChoice Window::choose(std::span<const Symbol> left, size_t most, const Forec
   if (!lineup_ || lineup_->size() != left.size() || left.size() * 3 < lined_up_ * 2) {
     planner::Course course = planner::Course::of(left, look.rules, request_.pace);
     lineup_.emplace(std::move(course.chores), forecast.cycle(course.away),
-                    request_.plan.max_unavailable.value_or(left.size()));
+                    request_.plan.max_unavailable.value_or(left.size()), lined_up_ > 0);
     lined_up_ = left.size();
   }
   planner::Chores chores{look.rules};

@@ -39,7 +39,8 @@ class Playthrough {
   explicit Playthrough(Course course)
       : course_(std::move(course)),
         nodes_(std::ssize(course_.chores)),
-        lineup_(std::move(course_.chores), course_.away + std::chrono::minutes{1}, course_.limit) {
+        lineup_(std::move(course_.chores), course_.away + std::chrono::minutes{1}, course_.limit,
+                course_.moving_twice == 0) {
     for (const Duration left : course_.in_hand) {
       in_hand_.emplace(left, std::vector<Claim>{});
     }

@@ -14,6 +14,9 @@ constexpr size_t kForEachUrgent = 4;
 // A workload is urgent once its pods need this share of the time that the nodes do.
 constexpr double kUrgentShare = 0.6;
 
+// With fewer nodes at once, the order of the last ones saves next to nothing.
+constexpr size_t kSmallestCrowd = 4;
+
 // The weights of a node's cost, against 1 for a whole cycle spent in a queue.
 constexpr double kPerPlaceInLine = 0.002;
 constexpr double kPerNodeAheadOfItsZone = 0.05;
@@ -21,6 +24,15 @@ constexpr double kPerUrgency = 0.5;
 
 double ratioOf(Duration part, Duration whole) {
   return toSeconds(part) / toSeconds(std::max(whole, Duration{1}));
+}
+
+Duration timeToEmpty(const Chore& chore) {
+  Duration longest = chore.ending;
+  for (const Claim& claim : chore.claims) {
+    longest =
+        std::max(longest, (claim.passing - (claim.is_spared ? 1 : 0)) * claim.each + claim.ending);
+  }
+  return chore.asked_for + longest;
 }
 
 }  // namespace
@@ -51,11 +63,17 @@ std::vector<size_t> mixingZones(std::span<const Symbol> zones) {
   return order;
 }
 
-Lineup::Lineup(std::vector<Chore> chores, Duration cycle, size_t limit)
+Lineup::Lineup(std::vector<Chore> chores, Duration cycle, size_t limit, bool has_begun)
     : cycle_(cycle), limit_(limit) {
   // The pods of the first nodes have nowhere to go but to nodes that are still to come.
   std::ranges::stable_sort(chores, {},
                            [](const Chore& each) { return std::pair{each.pods, each.use}; });
+  // At the end the other places stand idle, so the last nodes should be quick to empty.
+  const size_t settled = has_begun ? 0 : std::min(limit, chores.size());
+  const size_t last = limit < kSmallestCrowd
+                          ? 0
+                          : std::min(chores.size() - settled, 3 * std::min(limit, chores.size()));
+  std::ranges::stable_sort(std::span{chores}.last(last), std::greater{}, timeToEmpty);
   const std::vector<Symbol> zones{std::from_range, chores | std::views::transform(&Chore::zone)};
   for (const size_t index : mixingZones(zones)) {
     ++zones_[zones[index]].first;

@@ -28,8 +28,9 @@ std::vector<size_t> mixingZones(std::span<const Symbol> zones);
 // The nodes whose turn in an upgrade is still to come, and which of them is best to start next.
 class Lineup {
  public:
-  // `cycle` is about how long a node is in hand, and `limit` how many may be.
-  Lineup(std::vector<Chore> chores, Duration cycle, size_t limit);
+  // `cycle` is about how long a node is in hand, and `limit` how many may be. `has_begun` says that
+  // other nodes have gone before these.
+  Lineup(std::vector<Chore> chores, Duration cycle, size_t limit, bool has_begun);
 
   // Takes out the best node that has no conflict and that `accepts` accepts, and gives its index.
   std::optional<size_t> next(const LoadOf& load_of,

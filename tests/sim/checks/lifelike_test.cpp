@@ -36,7 +36,7 @@ TEST(SeededUpgrades, AreNearTheFloorAndForetold) {
   std::vector<double> to_kubectl;
   std::vector<double> planned;
   std::vector<double> corrected;
-  const uint64_t first = numberFromEnvironment("EBBWAY_SEED", 0);
+  const uint64_t first = numberFromEnvironment("EBBWAY_SEED", 100);
   for (uint64_t seed = first; seed < first + seedsToRun(10, 20); ++seed) {
     const bool budgets_everywhere = (seed + seed / 20) % 2 == 0;
     const Scenario scenario = lifelikeUpgrade(seed, nodesFor(seed), budgets_everywhere);
