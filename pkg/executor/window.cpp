@@ -160,8 +160,10 @@ WaveChoice Window::choose(std::span<const Symbol> left, size_t most, const Forec
       return false;
     }
     fresh = chores.of(chore.node);
-    // A gang's nodes have to go together, which takes a plan.
-    return !fresh.restarts_gang && !conflicts(fresh, load_of) &&
+    // It takes a plan to keep a gang's nodes together, or to give up a node's room for good.
+    const bool takes_room =
+        fresh.pods > 0 && std::ranges::contains(request_.plan.stay_cordoned, chore.node);
+    return !fresh.restarts_gang && !takes_room && !conflicts(fresh, load_of) &&
            !isBlocked(*look.assumed().node(chore.node), loads, look);
   };
   std::vector<size_t> picks;

@@ -119,8 +119,15 @@ void Availability::checkEviction(const Pod& pod, bool disturbed) const {
   demand(wantedOf(app) <= goingWith(pod, app), "{} is the last that is available of {} pods",
          pod.key, wantedOf(app));
   demand(!scenario.request.strict, "{} is an only replica, and --strict forbids that", pod.key);
+  // Another app's new pods may have taken the quota's room.
+  const bool others_grow =
+      std::ranges::any_of(scenario.faults.incidents | std::views::values, [](Incident each) {
+        return each == Incident::ScaleUp || each == Incident::Rollout ||
+               each == Incident::BadRollout;
+      });
   demand(!scenario.request.plan.start_first || app.spec.kind != AppKind::Deployment || disturbed ||
-             app.spec.budget || scenario.quota_slack.value_or(1) < 1,
+             app.spec.budget ||
+             (scenario.quota_slack && (*scenario.quota_slack < 1 || others_grow)),
          "{} is an only replica, and could have started first", pod.key);
 }
 

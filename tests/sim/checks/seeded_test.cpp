@@ -31,9 +31,10 @@ TEST(SeededDrains, BreakNoRule) {
   const uint64_t wanted = seedsToRun(2'000, 20'000);
   std::map<Ending::Kind, uint64_t> endings;
   std::vector<uint64_t> failed;
-  uint64_t seed = 0;
+  const uint64_t first = numberFromEnvironment("EBBWAY_FIRST_SEED", 0);
+  uint64_t seed = first;
   // A plan that is refused is no drain.
-  for (; seed - endings[Ending::Kind::Refused] < wanted; ++seed) {
+  for (; seed - first - endings[Ending::Kind::Refused] < wanted; ++seed) {
     const Ending ending = play(scenarioOf(seed));
     if (ending.violation.empty()) {
       ++endings[ending.kind];
@@ -47,9 +48,15 @@ TEST(SeededDrains, BreakNoRule) {
   std::cout << fmt::format(
       "Of {} seeds, {} drains finished, {} stopped with a reason, {} were refused, and {} broke a "
       "rule\n",
-      seed, endings[Ending::Kind::Done], endings[Ending::Kind::Stopped],
+      seed - first, endings[Ending::Kind::Done], endings[Ending::Kind::Stopped],
       endings[Ending::Kind::Refused], failed.size());
   EXPECT_GT(endings[Ending::Kind::Done], wanted * 3 / 4);
+}
+
+TEST(TheSimulatedWorld, ANodeThatStaysCordonedDoesNotTakeTheRoomOfTheRest) {
+  const Ending ending = play(scenarioOf(11'075));
+  EXPECT_EQ(ending.violation, "");
+  EXPECT_EQ(ending.kind, Ending::Kind::Done);
 }
 
 TEST(TheSimulatedWorld, ReplaysASeedExactly) {
