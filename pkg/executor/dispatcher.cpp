@@ -10,6 +10,33 @@ namespace ebbway::executor {
 namespace {
 
 constexpr Duration kPlanAgainAfter = std::chrono::seconds{1};
+// With more nodes to come, enough of them come back empty.
+constexpr size_t kMostToLookAhead = 16;
+
+// Whether the gaps could be too small for a later node's pods, if earlier ones went in a bad order.
+bool orderMatters(std::span<const Symbol> left, const Snapshot& snapshot) {
+  const auto is_short_of = [&](auto resource) {
+    int64_t largest_pod = 0;
+    int64_t largest_node = 0;
+    for (const Symbol& name : left) {
+      const NodeInfo& info = *snapshot.node(name);
+      largest_node = std::max(largest_node, info.node().allocatable.*resource);
+      for (const PodPtr& pod : info.pods()) {
+        largest_pod = std::max(largest_pod, pod->spec->requests.*resource);
+      }
+    }
+    int64_t usable = 0;
+    snapshot.forEachNode([&](const NodeInfo& info) {
+      const int64_t free = info.node().allocatable.*resource - info.requested().*resource;
+      usable += isControlPlane(info) || info.node().is_virtual
+                    ? 0
+                    : std::max<int64_t>(0, free - largest_pod);
+    });
+    return usable < 2 * largest_node;
+  };
+  return left.size() > 1 && left.size() <= kMostToLookAhead &&
+         (is_short_of(&Resources::cpu) || is_short_of(&Resources::memory));
+}
 
 }  // namespace
 
@@ -49,7 +76,8 @@ WaveChoice Dispatcher::next(std::span<const Symbol> left, bool idle, const Look&
                isControlPlane(*look.seen.node(name));
       });
   WaveChoice wave;
-  if (request_.style == planner::DrainStyle::Rolling && control_plane_is_done_) {
+  if (request_.style == planner::DrainStyle::Rolling && control_plane_is_done_ &&
+      !orderMatters(left, look.assumed())) {
     wave = window_.choose(left, places, forecast_, look);
   }
   if (wave.nodes.empty() && idle) {

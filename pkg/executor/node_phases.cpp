@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "pkg/api/well_known.h"
 #include "pkg/executor/command_gates.h"
 #include "pkg/executor/volumes.h"
 
@@ -147,6 +148,8 @@ void NodePhases::assumeIn(Snapshot& snapshot) const {
     if (mark.phase == Phase::Draining && marks_.exists(name) && !marks_.node(name)->unschedulable) {
       auto closed = std::make_shared<Node>(*marks_.node(name));
       closed->unschedulable = closed->departing = true;
+      // The mark tells the rules that it will be open again.
+      closed->annotations = closed->annotations.with(keys::kDrainMark, "{}");
       snapshot.put(std::move(closed));
     }
   }

@@ -53,10 +53,12 @@ TEST(SeededDrains, BreakNoRule) {
   EXPECT_GT(endings[Ending::Kind::Done], wanted * 3 / 4);
 }
 
-TEST(TheSimulatedWorld, ANodeThatStaysCordonedDoesNotTakeTheRoomOfTheRest) {
-  const Ending ending = play(scenarioOf(11'075));
-  EXPECT_EQ(ending.violation, "");
-  EXPECT_EQ(ending.kind, Ending::Kind::Done);
+TEST(TheSimulatedWorld, TheWindowLeavesRoomForTheLastNodes) {
+  for (const uint64_t seed : {11'075, 21'042, 21'830, 22'573}) {
+    const Ending ending = play(scenarioOf(seed));
+    EXPECT_EQ(ending.violation, "") << seed;
+    EXPECT_EQ(ending.kind, Ending::Kind::Done) << seed;
+  }
 }
 
 TEST(TheSimulatedWorld, ReplaysASeedExactly) {
