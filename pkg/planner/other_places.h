@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include "pkg/predicates/pod_fit.h"
 #include "pkg/workloads/workloads.h"
 
