@@ -130,7 +130,9 @@ std::vector<Symbol> Executor::nodesToCome() const {
 }
 
 void Executor::moveOn(bool idle, const Look& look) {
-  if (nodesToCome().empty() && !(idle && put_off_.reconsider(look.seen, progress().nodes_done))) {
+  // A node that was put off may have been deleted since.
+  if (nodesToCome().empty() &&
+      (!idle || !put_off_.reconsider(look.seen, progress().nodes_done) || nodesToCome().empty())) {
     all_done_ = idle;
     return;
   }
