@@ -29,6 +29,17 @@ bool isWaitedOut(const planner::Warning& warning, const planner::DryRunAnswers& 
          (warning.reason == WarningReason::Outage && dry_runs.stopping.contains(pod.uid));
 }
 
+bool isForbidden(const planner::Warning& warning, const DrainRequest& request) {
+  if (!request.strict) {
+    return false;
+  }
+  return warning.reason == WarningReason::Outage || warning.reason == WarningReason::GangRestarts ||
+         warning.reason == WarningReason::ReplacementDiffers ||
+         warning.reason == WarningReason::UnknownFit ||
+         (request.evict_anyway && (warning.reason == WarningReason::JobFails ||
+                                   warning.reason == WarningReason::AsksNotToMove));
+}
+
 Obstacles::Obstacles(std::span<const Leavers> nodes, const DrainRequest& request,
                      const Look& look) {
   const Snapshot& snapshot = look.assumed();
@@ -83,9 +94,8 @@ void Obstacles::noteHarm(const Leavers& leavers, const planner::Warning& warning
            until);
     }
   }
-  if (request.strict && (warning.reason == WarningReason::ReplacementDiffers ||
-                         warning.reason == WarningReason::UnknownFit ||
-                         (waited_out && warning.reason == WarningReason::Outage))) {
+  // The turns judge the other outages, which a sibling may yet avert.
+  if (isForbidden(warning, request) && (waited_out || warning.reason != WarningReason::Outage)) {
     hold(WaitReason::Blocked, warning.message + ", and --strict forbids that");
   }
   if (waited_out || warning.reason == WarningReason::ReplacementDiffers ||

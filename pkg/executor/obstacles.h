@@ -10,6 +10,9 @@ namespace ebbway::executor {
 bool isWaitedOut(const planner::Warning& warning, const planner::DryRunAnswers& dry_runs,
                  const Pod& pod);
 
+// Whether --strict refuses the harm. Waiting and steering avert the others.
+bool isForbidden(const planner::Warning& warning, const DrainRequest& request);
+
 // What the plan's rules say just now of the pods on the drained nodes.
 struct Obstacles {
   // The step gets the waits that are about whole nodes.

@@ -107,18 +107,6 @@ Snapshot withoutOurHolds(Snapshot snapshot, const Marks& marks) {
   return snapshot;
 }
 
-// Waiting and steering avert the other harms.
-bool isForbidden(const planner::Warning& warning, const DrainRequest& request) {
-  if (!request.strict) {
-    return false;
-  }
-  return warning.reason == WarningReason::Outage || warning.reason == WarningReason::GangRestarts ||
-         warning.reason == WarningReason::ReplacementDiffers ||
-         warning.reason == WarningReason::UnknownFit ||
-         (request.evict_anyway && (warning.reason == WarningReason::JobFails ||
-                                   warning.reason == WarningReason::AsksNotToMove));
-}
-
 bool anyWorkerIsUpgraded(const Marks& marks, const Snapshot& snapshot) {
   return std::ranges::any_of(marks, [&](const auto& entry) {
     const NodeInfo* node = snapshot.node(entry.first);

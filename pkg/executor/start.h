@@ -43,8 +43,6 @@ Snapshot withoutOurHolds(Snapshot snapshot, const Marks& marks);
 // Each stage of a shrink is a plain drain.
 planner::DrainStyle waveStyleOf(const DrainRequest& request);
 
-bool isForbidden(const planner::Warning& warning, const DrainRequest& request);
-
 // What --strict forbids counts as a blocker, and with --scale-up a mere lack of room does not.
 planner::Plan planDrain(planner::DrainStyle style, const Snapshot& snapshot, const Marks& marks,
                         std::span<const Symbol> nodes, const DrainRequest& request,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "pkg/executor/obstacles.h"
 #include "pkg/executor/start.h"
 #include "pkg/planner/harm.h"
 #include "pkg/planner/judge.h"

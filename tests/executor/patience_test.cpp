@@ -39,6 +39,32 @@ TEST(Executor, WaitsForAPodAsLongAsItAsksWhateverTheTimeoutAndAcrossARestart) {
   EXPECT_THAT(drain.evictions(3), ElementsAre("web-1"));
 }
 
+TEST(Executor, UnderStrictSparesAPodThatHasAskedToStaySinceThePlan) {
+  for (const bool strict : {false, true}) {
+    PaperDrain drain{{podOn("n1", "web-1"), podOn("n2", "web-2"), sized("web", 2)},
+                     {"n1"},
+                     {.strict = strict, .evict_anyway = true}};
+    drain.put(pleading("n1", "web-1"));
+    EXPECT_EQ(drain.evictions(), strict ? Texts{} : Texts{"web-1"});
+  }
+}
+
+TEST(Executor, UnderStrictSparesAGangThatHasComeSinceThePlan) {
+  const auto member = [](std::string_view name, std::string_view node) {
+    return PodBuilder{name}
+        .onNode(node)
+        .running()
+        .ownedBy("Job", name)
+        .label("training.kubeflow.org/job-name", "train");
+  };
+  for (const bool strict : {false, true}) {
+    PaperDrain drain{{}, {"n1"}, {.strict = strict}};
+    drain.put(member("a", "n1"));
+    drain.put(member("b", "n2"));
+    EXPECT_EQ(drain.evictions(), strict ? Texts{} : Texts{"a"});
+  }
+}
+
 TEST(Executor, WaitsForAPodToEndForItsWholeGracePeriod) {
   PaperDrain drain{{podOn("n1", "web-1")
                         .spec("terminationGracePeriodSeconds", "200")
