@@ -70,10 +70,11 @@ void DrainWatch::notePodGoing(const ObjectKey& key, const Snapshot& snapshot, Ti
     noteEvictee(std::move(evictee), closed->second, snapshot);
     return;
   }
-  early_.push_back(std::move(evictee));
-  if (early_.size() > kMostEarly) {
+  while (!early_.empty() &&
+         (early_.size() >= kMostEarly || now - early_.front().at >= kLongestLag)) {
     early_.pop_front();
   }
+  early_.push_back(std::move(evictee));
 }
 
 void DrainWatch::noteEvictee(Evictee evictee, Closed& closed, const Snapshot& snapshot) {
