@@ -80,10 +80,11 @@ std::string_view splitOffPeriod(PriceCell& cell, std::string_view unit) {
     }
   }
   if (!unit.empty()) {
-    if (!hoursIn(unit)) {
+    const std::optional<double> hours = hoursIn(unit);
+    if (!hours) {
       cell.refuse(fmt::format("its unit is \"{:.40}\", and no period such as hour or month", unit));
     }
-    cell.hours = *hoursIn(unit);
+    cell.hours = *hours;
   } else if (const std::string& name = cell.column; !name.contains("hour")) {
     if (name.contains("year") || name.contains("annual") || name.contains("week") ||
         name.contains("day") || name.contains("daily")) {
