@@ -76,10 +76,7 @@ class SeededDevices : public testing::Test {
 
   void run(const harness::Args& flags, bool extended) {
     gates = flags;
-    cluster.emplace(
-        harness::ControlPlaneOptions{.controller_manager = true,
-                                     .only_controllers = "resourceclaim-controller,replicaset",
-                                     .api_server_flags = gates});
+    cluster.emplace(harness::ControlPlaneOptions{.api_server_flags = gates});
     const std::string large =
         "device.driver == 'gpu.example.com' && "
         "device.capacity['gpu.example.com'].memory.isGreaterThan(quantity('30Gi'))";

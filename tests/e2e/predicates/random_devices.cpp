@@ -153,22 +153,33 @@ class DevicePool {
                       1 + s_.below(2));
   }
 
+  // Claims from templates are made here. Where a pod has two, the controller of 1.34 may flap
+  // between them for good (kubernetes/kubernetes#138407).
   void addPod(const std::string& name) {
+    const std::string key = Substitute("$0/$1", ns_, name);
     const bool may_fail = s_.chance(25);
     Fields claims;
+    Fields made;
     for (int i = extended_ && s_.chance(40) ? 2 : 0, count = s_.chance(80) ? 1 : 2; i < count;
          ++i) {
-      const std::string source = Substitute("$0-$1", name, i);
+      const std::string source = Substitute("$0-$1", key, i);
       const bool is_template = s_.chance(50);
-      s_.create(is_template ? Kind::ResourceClaimTemplate : Kind::ResourceClaim,
-                Substitute("$0/$1", ns_, source),
-                is_template ? "spec: {spec: {" + claim(may_fail) + "}}"
-                            : "spec: {" + claim(may_fail) + "}");
-      claims.add(Substitute("{name: c$0, resourceClaim$1Name: $2}", i,
-                            is_template ? "Template" : "", source));
+      const std::string spec = "spec: {" + claim(may_fail) + "}";
+      if (is_template) {
+        s_.create(Kind::ResourceClaimTemplate, source, "spec: {" + spec + "}");
+        s_.createOwned(Kind::ResourceClaim, source + "-made", spec, key);
+        made.add(Substitute("{name: c$1, resourceClaimName: $0-$1-made}", name, i));
+      } else {
+        s_.create(Kind::ResourceClaim, source, spec);
+      }
+      claims.add(Substitute("{name: c$1, resourceClaim$2Name: $0-$1}", name, i,
+                            is_template ? "Template" : ""));
+    }
+    if (!made.empty()) {
+      s_.setStatus(Kind::Pod, key, "resourceClaimStatuses: " + made.list());
     }
     const std::string first = s_.chance(25) ? container("first") : "";
-    s_.create(Kind::Pod, Substitute("$0/$1", ns_, name),
+    s_.create(Kind::Pod, key,
               Substitute("spec: {nodeSelector: {pool: $0}, resourceClaims: $1, initContainers: "
                          "[$2], containers: [$3]}",
                          name_, claims.list(), first, container("main")));
