@@ -9,6 +9,14 @@ PodBuilder pleading(std::string_view node, std::string_view name) {
   return podOn(node, name).safeToEvict(false);
 }
 
+// The plan is behind it then, and no pod has been evicted.
+void stepUntilCordoned(PaperDrain& drain) {
+  for (int step = 0; step < 10 && !drain.told(EventKind::Cordoned); ++step) {
+    drain.takeOneStep();
+  }
+  ASSERT_TRUE(drain.told(EventKind::Cordoned));
+}
+
 TEST(ADrainsPlan, SaysWhatItWillDoAboutAPodThatAsksNotToMove) {
   const auto said = [](const PodBuilder& pod, const DrainRequest& request) {
     const Snapshot cluster = planner::clusterWith(2, {pod, podOn("n2", "web-2"), sized("web", 2)});
@@ -44,6 +52,7 @@ TEST(Executor, UnderStrictSparesAPodThatHasAskedToStaySinceThePlan) {
     PaperDrain drain{{podOn("n1", "web-1"), podOn("n2", "web-2"), sized("web", 2)},
                      {"n1"},
                      {.strict = strict, .evict_anyway = true}};
+    stepUntilCordoned(drain);
     drain.put(pleading("n1", "web-1"));
     EXPECT_EQ(drain.evictions(), strict ? Texts{} : Texts{"web-1"});
   }
@@ -59,6 +68,7 @@ TEST(Executor, UnderStrictSparesAGangThatHasComeSinceThePlan) {
   };
   for (const bool strict : {false, true}) {
     PaperDrain drain{{}, {"n1"}, {.strict = strict}};
+    stepUntilCordoned(drain);
     drain.put(member("a", "n1"));
     drain.put(member("b", "n2"));
     EXPECT_EQ(drain.evictions(), strict ? Texts{} : Texts{"a"});
