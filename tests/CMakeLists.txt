@@ -8,6 +8,12 @@ add_compile_definitions(EBBWAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" EBBWAY_BUILD_D
                         EBBWAY_VERSION="${PROJECT_VERSION}"
                         EBBWAY_SANITIZED=${sanitized})
 
+# Only a test that hangs should reach it, and a sanitizer makes some fifteen times slower.
+set(time_limit 900)
+if(sanitized)
+  set(time_limit 3600)
+endif()
+
 ebbway_library(harness ebbway::kube OpenSSL::SSL)
 target_compile_definitions(ebbway_harness PRIVATE
                            EBBWAY_BINARY="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ebbway")
@@ -26,7 +32,7 @@ function(ebbway_test name label)
   target_link_libraries(${name}_test PRIVATE GTest::gmock_main ebbway::cli ebbway::harness ebbway::sim)
   add_dependencies(${name}_test ebbway)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES LABELS ${label} TIMEOUT 900)
+                       PROPERTIES LABELS ${label} TIMEOUT ${time_limit})
   set(listed ${listed} ${sources} PARENT_SCOPE)
 endfunction()
 
@@ -57,4 +63,4 @@ add_executable(ebbway-demo e2e/demo/demo.cpp e2e/demo/drain_demo.cpp e2e/demo/pl
 target_link_libraries(ebbway-demo PRIVATE ebbway::harness)
 add_dependencies(ebbway-demo ebbway)
 add_test(NAME Demo.PinsFewerNodes COMMAND ebbway-demo)
-set_tests_properties(Demo.PinsFewerNodes PROPERTIES LABELS e2e TIMEOUT 900)
+set_tests_properties(Demo.PinsFewerNodes PROPERTIES LABELS e2e TIMEOUT ${time_limit})
