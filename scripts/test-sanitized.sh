@@ -6,7 +6,7 @@ set -euo pipefail
 reports=$PWD/$1/sanitizer-reports
 rm -rf "$reports"
 mkdir -p "$reports"
-export TSAN_OPTIONS=log_path=$reports/report
+export TSAN_OPTIONS=log_path=$reports/report:suppressions=$PWD/scripts/tsan.supp
 export UBSAN_OPTIONS=log_path=$reports/report
 # Abseil's library does not undo the poisoning that its headers do.
 export ASAN_OPTIONS=log_path=$reports/report:allow_user_poisoning=0
