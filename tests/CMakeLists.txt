@@ -18,6 +18,10 @@ ebbway_library(harness ebbway::kube OpenSSL::SSL)
 target_compile_definitions(ebbway_harness PRIVATE
                            EBBWAY_BINARY="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ebbway")
 
+add_library(early_logger OBJECT early_logger.cpp)
+target_link_libraries(early_logger PRIVATE spdlog::spdlog)
+target_link_libraries(ebbway_harness INTERFACE $<TARGET_OBJECTS:early_logger>)
+
 ebbway_library(sim ebbway::controllers)
 # Unlike the rest, the simulated world computes.
 target_compile_options(ebbway_sim PRIVATE -O1)

@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
-#include <spdlog/spdlog.h>
 
 #include <atomic>
 #include <future>
@@ -52,8 +51,6 @@ json::Document parsed(const std::string& text) { return orThrow(json::Document::
 
 ControlPlane::ControlPlane(ControlPlaneOptions options)
     : options_(std::move(options)), etcd_data_(fastStorage()) {
-  // Made now, before any watch logs: TSan cannot see the guard inside spdlog's library.
-  spdlog::default_logger();
   startEtcd();
   std::random_device entropy;
   const std::string token = fmt::format("{:x}{:x}{:x}", entropy(), entropy(), entropy());
