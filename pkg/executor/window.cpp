@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "pkg/executor/obstacles.h"
-#include "pkg/executor/start.h"
 #include "pkg/planner/harm.h"
 #include "pkg/planner/judge.h"
 
